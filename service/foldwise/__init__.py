@@ -1,0 +1,1 @@
+"""Foldwise: model selection as a REST service."""

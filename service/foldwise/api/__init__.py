@@ -1,0 +1,1 @@
+"""HTTP: thin routers, errors as problem+json, authentication and telemetry."""

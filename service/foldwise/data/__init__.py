@@ -1,0 +1,1 @@
+"""Tables, and the numbers that solvers make of them."""

@@ -1,0 +1,13 @@
+"""How much one request may ask for. Each is set by `FOLDWISE_` and its name in capitals."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_body_bytes: int = 256 * 2**20  # On the wire, and decoded.
+    max_cells: int = 50_000_000  # In a table, and after encoding categories or a basis.
+    max_columns: int = 100_000
+    max_depth: int = 32
+    max_candidates: int = 10_000
+    max_memory_bytes: int = 4 * 2**30  # Estimated before the work starts.

@@ -1,0 +1,18 @@
+"""What an operation is lent by the process that runs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from foldwise.limits import Limits
+from foldwise.selection.runner import LocalRunner, Runner
+
+
+@dataclass(frozen=True)
+class Context:
+    limits: Limits = field(default_factory=Limits)
+    runner: Runner = field(default_factory=LocalRunner)
+    # Told the estimated core-seconds once the request is known to be sound, before any fitting.
+    # It may raise, to refuse the work or to move it elsewhere.
+    admit: Callable[[float], None] = lambda seconds: None
+    # Told the share of the work that is done, from any thread, never less than before.
+    report_progress: Callable[[float], None] = lambda share: None

@@ -1,0 +1,46 @@
+"""Applying a model to new rows."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from foldwise.schemas.base import Label, Notice, Schema, Share
+from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.model_document import ModelDocument
+
+
+class PredictionSpec(Schema):
+    model: ModelDocument | None = None
+    """As a selection returned it under `include: ["model"]`."""
+    model_id: str | None = None
+    """As a selection returned it under `save_model`."""
+    interval: Share | None = None
+    """Regression: the share of new rows that `low` and `high` should cover."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.model is None) == (self.model_id is None):
+            raise ValueError("send either 'model' or 'model_id'")
+        return self
+
+
+class PredictionRequest(PredictionSpec):
+    """Columns match the model's by name; extra ones are ignored."""
+
+    dataset: Dataset
+
+
+class Predictions(Schema):
+    """Lists run by row, and are null where they do not apply."""
+
+    values: list[float] | None
+    labels: list[Label] | None
+    scores: list[list[float]] | None
+    """rows × outputs: one output for two classes, else one for each class."""
+    low: list[float] | None
+    high: list[float] | None
+    spread: list[float] | None
+    """The standard deviation among an ensemble's members."""
+    outside_range: list[int] | None
+    """The rows, from 0, that lie beyond the training data."""
+    notices: list[Notice]

@@ -1,0 +1,197 @@
+"""What a caller may ask of a selection. A `Spec` is a request without its data."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StrictBool, StrictInt, model_validator
+
+from foldwise.schemas.base import Label, Number, Positive, Schema, Seed, Share
+from foldwise.schemas.datasets import Dataset
+
+Family = Literal["ridge", "lad", "kernel_ridge"]
+Task = Literal["regression", "classification"]
+MetricName = Literal[
+    "mse", "rmse", "mae", "pinball", "auc", "error", "balanced_error", "f1", "average_precision"
+]
+Lambdas = Annotated[list[Annotated[Number, Field(ge=0, le=1e200)]], Field(min_length=1)]
+Sigmas = Annotated[list[Annotated[Number, Field(ge=1e-100, le=1e100)]], Field(min_length=1)]
+Folds = Annotated[StrictInt, Field(ge=2, le=10_000)]
+
+
+def _refuse_unless(schema: Schema, applies: dict[str, set[str]], choice: str) -> None:
+    """A key that would be ignored is an error: the caller expects something of it."""
+    for key, choices in applies.items():
+        if getattr(schema, key) is not None and choice not in choices:
+            raise ValueError(f"'{key}' applies to {' and '.join(sorted(choices))}, not to {choice}")
+
+
+class BasisSpec(Schema):
+    """Features derived from the prepared ones, and selected together with λ."""
+
+    kind: Literal["polynomial", "rbf"]
+    degrees: (
+        Annotated[list[Annotated[StrictInt, Field(ge=1, le=30)]], Field(min_length=1)] | None
+    ) = None
+    """`polynomial`: the total degrees to try. Default: 1, 2 and 3."""
+    sigmas: Sigmas | None = None
+    """`rbf`: the widths to try. Default: from the data."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _refuse_unless(self, {"degrees": {"polynomial"}, "sigmas": {"rbf"}}, self.kind)
+        return self
+
+
+class ModelSpec(Schema):
+    """One family and the grid to search in it."""
+
+    family: Family
+    lambdas: Lambdas | None = None
+    """Penalties to try, used exactly. Default: from the data."""
+    sigmas: Sigmas | None = None
+    """`kernel_ridge`: widths to try, used exactly. Default: from the data."""
+    intercept: StrictBool = True
+    quantile: Annotated[Number, Field(ge=0.001, le=0.999)] | None = None
+    """`lad`: the quantile to predict. Default: 0.5."""
+    landmarks: Annotated[StrictInt, Field(ge=1, le=10**9)] | None = None
+    """`kernel_ridge`: Nyström landmarks. Default: exact up to 3,000 rows."""
+    basis: BasisSpec | None = None
+    """`ridge` and `lad` only."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        kernel = {"kernel_ridge"}
+        applies = {
+            "sigmas": kernel,
+            "landmarks": kernel,
+            "quantile": {"lad"},
+            "basis": {"ridge", "lad"},
+        }
+        _refuse_unless(self, applies, self.family)
+        if self.family in kernel and 0 in (self.lambdas or ()):
+            raise ValueError("kernel_ridge needs every λ above 0")
+        return self
+
+
+class ValidationSpec(Schema):
+    """How candidates are compared."""
+
+    method: Literal["kfold", "holdout", "loo", "forward"] = "kfold"
+    folds: Folds | None = None
+    """`kfold` and `forward`. Default: 5, or as many as the data allows."""
+    repeats: Annotated[StrictInt, Field(ge=1, le=100)] | None = None
+    """`kfold`. Default: 1."""
+    fraction: Share | None = None
+    """`holdout`: the share of rows held out. Default: 0.2."""
+    order_by: str | None = None
+    """`forward`: the column that orders rows in time."""
+    gap: Annotated[StrictInt, Field(ge=0, le=10**9)] | None = None
+    """`forward`: how many `order_by` values to skip before each test block. Default: 0."""
+    stratify: StrictBool | None = None
+    """Keep class shares alike in random splits. Default: true for classification."""
+    group_by: str | None = None
+    """A column whose groups never straddle a split."""
+    fold_column: str | None = None
+    """`kfold` on your own folds: one for each value of this column."""
+    copies: Literal["together", "apart"] | None = None
+    """Whether identical rows stay on one side of a split. Default: from the data."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        applies = {
+            "folds": {"kfold", "forward"},
+            "repeats": {"kfold"},
+            "fold_column": {"kfold"},
+            "fraction": {"holdout"},
+            "order_by": {"forward"},
+            "gap": {"forward"},
+        }
+        _refuse_unless(self, applies, self.method)
+        if self.method == "forward" and self.order_by is None:
+            raise ValueError("forward needs 'order_by', the column that orders rows in time")
+        if self.fold_column is not None and (self.folds or (self.repeats or 1) > 1):
+            raise ValueError("'fold_column' fixes the folds: leave out 'folds' and 'repeats'")
+        return self
+
+
+class AssessmentSpec(Schema):
+    """How the error on new rows is estimated."""
+
+    method: Literal["nested", "test", "none"] | None = None
+    """Default: `test` if a test set is given, else `nested`."""
+    folds: Folds | None = None
+    """`nested`. Default: 5, or as many as the data allows."""
+    fraction: Share | None = None
+    """`test`: the share of rows to set aside. Default: 0.2, if there is no test set."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        method = self.method or ("test" if self.fraction else "nested")
+        _refuse_unless(self, {"folds": {"nested"}, "fraction": {"test"}}, method)
+        return self
+
+
+class AssessmentRequest(AssessmentSpec):
+    """How the error on new rows is estimated."""
+
+    dataset: Dataset | None = None
+    """`test`: a second dataset with the same columns."""
+
+
+class MinRecall(Schema):
+    min_recall: Annotated[Positive, Field(le=1)]
+    """Find at least this share of the positive rows."""
+
+
+class MaxFalsePositiveRate(Schema):
+    max_false_positive_rate: Annotated[Number, Field(ge=0, lt=1)]
+    """Flag at most this share of the negative rows."""
+
+
+class ModellingSpec(Schema):
+    """What to predict, from what, and with which models."""
+
+    target: str | None = None
+    """The column to predict. Only the matrix form needs none."""
+    features: list[str] | None = None
+    """Use only these columns."""
+    ignore: list[str] = []
+    """Leave these columns out."""
+    categorical: list[str] = []
+    """Treat these columns as categories, exactly as written."""
+    weights: str | None = None
+    """A column of row weights, none negative."""
+    standardize: StrictBool = True
+    """Centre and scale numeric features, on each split's training rows."""
+    models: Annotated[list[ModelSpec], Field(min_length=1, max_length=100)] | None = None
+    """Default: every family that suits the task."""
+    seed: Seed = 0
+
+
+class SelectionSpec(ModellingSpec):
+    """A selection request without its data."""
+
+    task: Task | None = None
+    """Default: `classification` for a categorical or two-valued target."""
+    positive_label: Label | None = None
+    """Two classes only. Default: the last in sorted order, case aside."""
+    validation: ValidationSpec | None = None
+    """Default: 5-fold, or `forward` if the features hold one date column."""
+    assessment: AssessmentSpec | None = None
+    metric: MetricName | None = None
+    """Default: `mse`; `pinball` for a quantile; `auc` for two classes; `error` for more."""
+    rule: Literal["best", "one_se"] = "best"
+    """`one_se` takes the largest λ within one standard error of the best."""
+    threshold: Number | MinRecall | MaxFalsePositiveRate | None = None
+    """Two classes only: scores above it are positive. Default: from the data."""
+    ensemble: StrictBool = False
+    """Make the final model the mean of the finalists."""
+    include: list[Literal["model", "folds", "predictions", "path"]] = []
+    save_model: StrictBool = False
+    """Store the model, and reply with its `model_id`."""
+
+
+class SelectionRequest(SelectionSpec):
+    """Only `dataset` and `target` are required."""
+
+    dataset: Dataset
+    assessment: AssessmentRequest | None = None

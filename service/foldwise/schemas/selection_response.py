@@ -1,0 +1,114 @@
+"""What a selection answers. Every key is always present, and null where it does not apply."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from foldwise.schemas.base import Label, Notice, Schema
+from foldwise.schemas.classification import Confusion, Roc
+from foldwise.schemas.datasets import ColumnSummary
+from foldwise.schemas.model_document import ModelDocument
+from foldwise.schemas.predictions import Predictions
+from foldwise.schemas.selection_request import Family, SelectionSpec, Task
+
+
+class Term(Schema):
+    name: str
+    value: float
+
+
+class Coefficients(Schema):
+    """One output's linear formula, in the caller's units."""
+
+    label: Label | None
+    intercept: float
+    terms: list[Term]
+
+
+class Hyperparameters(Schema):
+    model_config = ConfigDict(validate_by_name=True)
+
+    family: Family
+    lambda_: float = Field(validation_alias="lambda", serialization_alias="lambda")
+    sigma: float | None
+    degree: int | None
+
+
+class Candidate(Hyperparameters):
+    entry: int
+    """Which of `spec.models` it came from."""
+    score: float | None
+    """Its validation score in `spec.metric`. Null if that is not finite."""
+    standard_error: float | None
+
+
+class PathCandidate(Candidate):
+    """The last three are null unless `include` holds `path`."""
+
+    training_score: float | None
+    effective_df: float | None
+    coefficients: list[Coefficients] | None
+
+
+class Finalist(Candidate):
+    """The best candidate of one `models` entry."""
+
+    difference: float | None
+    """From the winner, on the same splits. Positive is worse."""
+    difference_standard_error: float | None
+    roc: list[Roc] | None
+    """From its validation scores."""
+
+
+class MetricEstimate(Schema):
+    value: float | None
+    low: float | None
+    """With `high`, a 95% interval."""
+    high: float | None
+    baseline: float | None
+    """What a model that ignores the features scores."""
+
+
+class Estimate(Schema):
+    method: Literal["nested", "test", "none"]
+    optimistic: bool
+    """True if the rows behind it also chose the model."""
+    metrics: dict[str, MetricEstimate]
+
+
+class DataSummary(Schema):
+    rows: int
+    rows_used: int
+    columns: list[ColumnSummary]
+    """The features."""
+
+
+class HeldOutPredictions(Predictions):
+    """The predictions behind `estimate`."""
+
+    rows: list[int]
+    """Each one's input row, from 0. With a test dataset, its row there."""
+    actual: list[Label]
+    """Each one's true value or label."""
+
+
+class SelectionResponse(Schema):
+    task: Task
+    summary: str
+    selected: Candidate
+    estimate: Estimate
+    confusion: Confusion | None
+    roc: list[Roc] | None
+    coefficients: list[Coefficients] | None
+    """Null for kernel models, RBF bases and ensembles."""
+    finalists: list[Finalist]
+    candidates: list[PathCandidate]
+    notices: list[Notice]
+    data: DataSummary
+    spec: SelectionSpec
+    """The request with its defaults filled in. Send it with the data for the same answer."""
+    folds: list[int | None] | None
+    """Each input row's validation fold in the first repeat; null if it was never held out."""
+    predictions: HeldOutPredictions | None
+    model: ModelDocument | None
+    model_id: str | None

@@ -1,0 +1,1 @@
+"""Splits, scoring, choice and assessment."""

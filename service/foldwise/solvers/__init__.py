@@ -1,0 +1,1 @@
+"""Model families, each fitting a whole λ path."""
