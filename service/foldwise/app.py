@@ -1,0 +1,58 @@
+"""Puts the service together."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import metadata
+
+from fastapi import FastAPI
+
+from foldwise.api import modelling, openapi, status
+from foldwise.api.access import AccessMiddleware
+from foldwise.api.explorer import add_explorer
+from foldwise.api.problems import answer_errors_as_problems
+from foldwise.api.telemetry import Metrics, TelemetryMiddleware
+from foldwise.compute.messages import Task
+from foldwise.compute.scheduler import Scheduler
+from foldwise.compute.worker import preload_workers
+from foldwise.settings import Settings
+from foldwise.storage.store import Store
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Nothing is started or opened until the app's lifespan begins."""
+    package = metadata("foldwise")
+    app = FastAPI(
+        title="Foldwise",
+        version=package["Version"],
+        description=package["Summary"],
+        lifespan=_lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.settings = settings
+    app.state.store = Store(settings)
+    app.state.database_check = None
+    app.state.scheduler = Scheduler(settings, Task("foldwise.operations.tasks:prepare"))
+    app.state.metrics = Metrics(app.state.scheduler)
+
+    app.include_router(modelling.router)
+    app.include_router(status.router)
+    add_explorer(app)
+    answer_errors_as_problems(app)
+    app.add_middleware(AccessMiddleware, settings=settings)
+    app.add_middleware(TelemetryMiddleware, metrics=app.state.metrics)
+    app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    preload_workers(["foldwise.cli", "foldwise.operations.preload"])
+    async with AsyncExitStack() as stack:
+        stack.callback(app.state.store.close)
+        await stack.enter_async_context(app.state.scheduler.running())
+        yield

@@ -1,0 +1,122 @@
+"""What a worker does for each route: from the request's bytes to the reply's."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from foldwise import parallel
+from foldwise.compute.messages import Reply, Upload
+from foldwise.compute.spool import Spool
+from foldwise.compute.worker_main import Link
+from foldwise.errors import UnusableError
+from foldwise.ingest.request import Body, Submission, read_request
+from foldwise.operations import diagnose
+from foldwise.operations.context import Context
+from foldwise.operations.evaluate import evaluate
+from foldwise.operations.predict import predict
+from foldwise.operations.select import select
+from foldwise.schemas.base import Schema
+from foldwise.schemas.diagnostics import BiasVarianceSpec, LearningCurveSpec
+from foldwise.schemas.evaluations import EvaluationSpec
+from foldwise.schemas.model_document import ModelDocument
+from foldwise.schemas.predictions import PredictionSpec
+from foldwise.schemas.selection_request import SelectionSpec
+from foldwise.schemas.selection_response import SelectionResponse
+from foldwise.settings import Settings
+from foldwise.storage.store import Store
+
+Spec = TypeVar("Spec", bound=Schema)
+
+# A cost estimate can be this many times too high, and work that would succeed is never refused.
+_ESTIMATE_SLACK = 4
+
+
+def prepare(link: Link) -> None:
+    """A worker's first task. Importing this module is most of it."""
+    parallel.use_cores(link.settings.workers)
+
+
+def selection(link: Link, upload: Upload) -> Reply:
+    def save_model(document: bytes) -> str:
+        link.settle()
+        return store_of(link.settings).put_model(upload.owner, document)
+
+    submission = read(link, upload, SelectionSpec)
+    return reply(select_and_save(submission, _context(link), save_model))
+
+
+def prediction(link: Link, upload: Upload) -> Reply:
+    submission = read(link, upload, PredictionSpec)
+    spec = submission.spec
+    model = spec.model or ModelDocument.model_validate_json(
+        store_of(link.settings).load_model(upload.owner, spec.model_id or "")
+    )
+    return reply(predict(spec, model, submission.dataset, _context(link)))
+
+
+def evaluation(link: Link, upload: Upload) -> Reply:
+    submission = read(link, upload, EvaluationSpec)
+    return reply(evaluate(submission.spec, submission.dataset, _context(link)))
+
+
+def learning_curve(link: Link, upload: Upload) -> Reply:
+    submission = read(link, upload, LearningCurveSpec)
+    spec, dataset, test = submission.spec, submission.dataset, submission.test
+    return reply(diagnose.learning_curve(spec, dataset, test, _context(link)))
+
+
+def bias_variance(link: Link, upload: Upload) -> Reply:
+    submission = read(link, upload, BiasVarianceSpec)
+    return reply(diagnose.bias_variance(submission.spec, submission.dataset, _context(link)))
+
+
+def select_and_save(
+    submission: Submission[SelectionSpec], context: Context, save_model: Callable[[bytes], str]
+) -> SelectionResponse:
+    """`save_model` stores a model document and gives its id."""
+    spec = submission.spec
+    response = select(spec, submission.dataset, submission.test, context)
+    if spec.save_model and response.model:
+        response.model_id = save_model(to_json(response.model))
+        if "model" not in spec.include:
+            response.model = None
+    return response
+
+
+@cache
+def store_of(settings: Settings) -> Store:
+    """This process's one store."""
+    return Store(settings)
+
+
+def read(link: Link, upload: Upload, spec_type: type[Spec]) -> Submission[Spec]:
+    body = Body(upload.content.view(), upload.content_type, upload.content_encoding)
+    find_dataset = partial(store_of(link.settings).load_dataset, upload.owner)
+    return read_request(body, spec_type, link.settings.limits, find_dataset)
+
+
+def reply(response: BaseModel) -> Reply:
+    return Reply(Spool(to_json(response)))
+
+
+def to_json(document: BaseModel) -> bytes:
+    return document.__pydantic_serializer__.to_json(document)
+
+
+def _context(link: Link) -> Context:
+    settings = link.settings
+
+    def admit(core_seconds: float) -> None:
+        seconds = core_seconds / settings.workers
+        if seconds > _ESTIMATE_SLACK * settings.timeout_seconds:
+            raise UnusableError(
+                "too_costly",
+                f"This would take about {seconds:,.0f} seconds, far past the deadline of "
+                f"{settings.timeout_seconds:g} (timeout_seconds). Ask for fewer candidates, folds "
+                "or rows, or send a selection to /v1/jobs.",
+            )
+        link.expect(core_seconds)
+
+    return Context(limits=settings.limits, admit=admit)

@@ -1,0 +1,51 @@
+"""What the service says about itself, and about a request that failed."""
+
+from typing import Literal
+
+from foldwise.schemas.base import Schema
+
+
+class Fault(Schema):
+    pointer: str
+    """Where in the request, as a JSON pointer."""
+    detail: str
+
+
+class Problem(Schema):
+    """An error, as RFC 9457 describes."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    """The cause and the fix."""
+    code: str
+    """Stable, for programs."""
+    errors: list[Fault]
+
+
+class Health(Schema):
+    status: Literal["ok"]
+
+
+class ServiceLimits(Schema):
+    """Each is set by `FOLDWISE_` and its name in capitals."""
+
+    max_body_bytes: int
+    """On the wire, and decoded."""
+    max_cells: int
+    """In a table, and after encoding categories or a basis."""
+    max_columns: int
+    max_depth: int
+    """How deeply JSON may nest."""
+    max_candidates: int
+    max_memory_bytes: int
+    """For one request, as estimated before the work starts."""
+    timeout_seconds: float
+    """For one request, from its first byte to its reply."""
+    max_queued_requests: int
+    """Waiting in each of the quick, medium and long lanes."""
+    max_queued_bytes: int
+    """Of all the bodies and replies held at one time."""
+    workers: int
+    """The cores that requests share."""

@@ -1,0 +1,59 @@
+"""How a server is set up. Each field is read from `FOLDWISE_` and its name in capitals."""
+
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from foldwise.limits import Limits
+
+
+def _split(entries: object) -> object:
+    if isinstance(entries, str):
+        return [entry.strip() for entry in entries.split(",") if entry.strip()]
+    return entries
+
+
+def _usable_cores() -> int:
+    import joblib  # Here, because it is slow to import and workers never ask.
+
+    return int(joblib.cpu_count())  # Follows CPU affinity and the container's quota.
+
+
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="FOLDWISE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    api_keys: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split)] = ()
+    behind_gateway: bool = False
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
+
+    data_dir: Path = Path("foldwise-data")
+    database_url: SecretStr | None = None
+    blob_url: str | None = None
+    dask_scheduler: str | None = None
+
+    workers: PositiveInt = Field(default_factory=_usable_cores)
+    timeout_seconds: Seconds = 300
+    shutdown_seconds: NonNegativeInt = 25
+    max_queued_requests: PositiveInt = 128
+    max_queued_bytes: PositiveInt = 2**30
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    max_body_bytes: PositiveInt = Limits.max_body_bytes
+    max_cells: PositiveInt = Limits.max_cells
+    max_columns: PositiveInt = Limits.max_columns
+    max_depth: PositiveInt = Limits.max_depth
+    max_candidates: PositiveInt = Limits.max_candidates
+    max_memory_bytes: PositiveInt = Limits.max_memory_bytes
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits(**{limit.name: getattr(self, limit.name) for limit in fields(Limits)})
