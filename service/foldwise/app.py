@@ -7,7 +7,7 @@ from importlib.metadata import metadata
 
 from fastapi import FastAPI
 
-from foldwise.api import modelling, openapi, status
+from foldwise.api import jobs, modelling, openapi, status, stored
 from foldwise.api.access import AccessMiddleware
 from foldwise.api.explorer import add_explorer
 from foldwise.api.problems import answer_errors_as_problems
@@ -40,6 +40,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.metrics = Metrics(app.state.scheduler)
 
     app.include_router(modelling.router)
+    app.include_router(stored.router)
+    app.include_router(jobs.router)
     app.include_router(status.router)
     add_explorer(app)
     answer_errors_as_problems(app)
@@ -55,4 +57,5 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         stack.callback(app.state.store.close)
         await stack.enter_async_context(app.state.scheduler.running())
+        await stack.enter_async_context(jobs.running_jobs(app))
         yield

@@ -39,6 +39,10 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     blob_url: str | None = None
     dask_scheduler: str | None = None
+    job_timeout_seconds: Seconds = 24 * 3600
+    job_retention_seconds: Seconds = 7 * 24 * 3600
+    job_lease_seconds: Annotated[Seconds, Field(ge=1)] = 10
+    max_queued_jobs: PositiveInt = 1000
 
     workers: PositiveInt = Field(default_factory=_usable_cores)
     timeout_seconds: Seconds = 300

@@ -1,0 +1,96 @@
+"""Runs a selection's units on a Dask cluster.
+
+Dask drops whatever a client asked for once that client is gone. So killing the process that holds
+this runner frees the cluster too, and nothing is left behind by a crash.
+"""
+
+import pickle
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import TypeVar
+
+import dask.config
+from distributed import Client, Future, KilledWorker
+
+from foldwise.compute.dask_worker import VERSION, Parcel, supervise
+from foldwise.compute.messages import WorkerDiedError
+from foldwise.data.sample import Observations
+from foldwise.errors import UnavailableError
+from foldwise.selection.runner import Unit
+
+Result = TypeVar("Result")
+
+_CONNECT_SECONDS = 5
+_RETRIES = 2  # Of a unit whose process died.
+
+
+@contextmanager
+def dask_runner(scheduler_address: str) -> Iterator["DaskRunner"]:
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        with _failures_translated():
+            client = Client(scheduler_address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        try:
+            yield DaskRunner(client)
+        finally:
+            client.close(timeout=_CONNECT_SECONDS)
+
+
+class DaskRunner:
+    """Serves one selection."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._name = uuid.uuid4().hex
+        self._lock = threading.Lock()
+        self._parcel: Future[Parcel] | None = None
+        self._units_sent = 0
+
+    def run(self, observations: Observations, units: Sequence[Unit[Result]]) -> list[Result]:
+        with _failures_translated():
+            with self._lock:
+                self._parcel = self._parcel or self._send(observations)
+                futures = [self._submit(unit) for unit in units]
+            return [pickle.loads(future.result()) for future in futures]
+
+    def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
+        threads = ThreadPoolExecutor(len(steps) or 1, thread_name_prefix="step")
+        try:
+            futures = [threads.submit(copy_context().run, step) for step in steps]
+            return [future.result() for future in futures]
+        finally:
+            threads.shutdown(wait=False)  # After a failure, closing the client ends the others.
+
+    def _send(self, observations: Observations) -> Future[Parcel]:
+        # As a task, not by `scatter`: the scheduler can then send it again if its holders die.
+        arrays: list[pickle.PickleBuffer] = []
+        pickled = pickle.dumps(observations, 5, buffer_callback=arrays.append)
+        parts = [pickled, *(bytes(array.raw()) for array in arrays)]
+        return self._client.submit(Parcel, parts, key=f"observations-{self._name}")
+
+    def _submit(self, unit: Unit[Result]) -> Future[bytes]:
+        self._units_sent += 1
+        return self._client.submit(
+            supervise,
+            pickle.dumps(unit, pickle.HIGHEST_PROTOCOL),
+            self._parcel,
+            VERSION,
+            key=(f"unit-{self._name}", self._units_sent),
+            priority=unit.seconds,  # Costliest first, so that the last to finish are short.
+            retries=_RETRIES,
+        )
+
+
+@contextmanager
+def _failures_translated() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        detail = "A Dask worker died, perhaps for lack of memory. Try again."
+        raise WorkerDiedError("worker_died", detail) from error
+    except (OSError, CancelledError) as error:
+        detail = "The Dask scheduler cannot be reached. Check FOLDWISE_DASK_SCHEDULER."
+        raise UnavailableError("cluster_unavailable", detail) from error

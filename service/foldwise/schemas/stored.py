@@ -1,0 +1,50 @@
+"""What is said about stored datasets and models."""
+
+from datetime import datetime
+
+from foldwise.schemas.base import Schema
+from foldwise.schemas.datasets import ColumnSummary, Dataset
+
+
+class DatasetRequest(Schema):
+    dataset: Dataset
+
+
+class DatasetSpec(Schema):
+    """A request to store a dataset holds nothing else."""
+
+
+class Stored(Schema):
+    id: str
+    created_at: datetime
+    size_bytes: int
+    """As stored."""
+
+
+class DatasetEntry(Stored):
+    rows: int
+    column_count: int
+
+
+class DatasetDescription(DatasetEntry):
+    columns: list[ColumnSummary]
+
+
+class ModelEntry(Stored):
+    task: str
+    target: str
+
+
+class Page(Schema):
+    next: str | None
+    """Send it as `after` for the next page; null on the last."""
+
+
+class DatasetPage(Page):
+    items: list[DatasetEntry]
+    """Newest first."""
+
+
+class ModelPage(Page):
+    items: list[ModelEntry]
+    """Newest first."""
