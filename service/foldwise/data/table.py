@@ -1,23 +1,61 @@
-"""A typed table: what every form of dataset becomes."""
+"""A typed table: what every form of dataset becomes.
 
+A table is typed without knowing the request, since it may be stored. So it keeps how its cells
+were written, and a column's fault is raised only when a request uses that column as typed.
+"""
+
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.errors import UnusableError, quoted, suggestion
 
 Label = bool | int | float | str
 Kind = Literal["numeric", "date", "categorical"]
+Form = Literal["table", "records", "matrix", "text_file", "typed_file"]
+
+# How each cell was written. Above 0, it is `Table.words[spelling - 1]`. Otherwise it is its number
+# (empty, if that is NaN), and the spelling is -(2 × decimals, if they end in 0, + 1, if quoted).
+Spellings = NDArray[np.int32]
+
+MISSING_MARKERS = frozenset(
+    ["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null"]
+)
+BOOLEANS = {"false": False, "true": True}
+_DECIMAL = re.compile(r"(-?)([0-9]{1,400})(?:\.([0-9]{1,400}))?")
 
 
 def level_key(label: Label, *, as_written: bool) -> str:
-    """What two labels share if they are the same level, whichever form of dataset held them."""
-    text = str(label).lower() if isinstance(label, bool) else str(label)
-    return text if as_written else " ".join(text.split()).casefold()
+    """What two labels share if they are the same level, whichever form of dataset held them.
+
+    docs/datasets.md gives the rule, for those who evaluate a model in another language.
+    """
+    if isinstance(label, float):
+        return np.format_float_positional(label + 0.0, trim="-")
+    text = str(label).strip()
+    folded = " ".join(text.split()).lower()
+    if decimal := _DECIMAL.fullmatch(text):
+        if as_written:
+            return text.removesuffix(".0")
+        sign, whole, fraction = decimal.groups("")
+        return f"{sign}{whole.lstrip('0') or 0}.{fraction}".rstrip("0").rstrip(".")
+    return text if as_written and folded not in BOOLEANS else folded
+
+
+def spelled(number: float, spelling: int) -> Label:
+    """A cell that is not among the words, as it was written."""
+    decimals, is_quoted = divmod(-spelling, 2)
+    if decimals:
+        return f"{number:.{decimals}f}"
+    if is_quoted:
+        return level_key(number, as_written=True)
+    return int(number) if number.is_integer() and abs(number) <= 2**53 else number
 
 
 @dataclass(frozen=True)
@@ -30,10 +68,20 @@ class Labels:
 
 
 @dataclass(frozen=True)
+class Fault:
+    """The first cell that keeps a column from being read as its kind."""
+
+    code: str
+    row: int
+    problem: str
+
+
+@dataclass(frozen=True, slots=True)
 class Column:
     name: str
     kind: Kind
-    labels: Labels | None = None
+    spellings: Spellings | None = field(default=None, compare=False)  # None if all are 0.
+    fault: Fault | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +90,10 @@ class Table:
     values: Floats  # rows × columns, row-major; NaN where missing, and in categorical columns.
     pointer: str = "/dataset"  # Where it stood in the request.
     default_target: str | None = None  # The matrix form's `y`.
+    words: Sequence[Label] = field(default=(), repr=False)  # Cells that are not plain numbers.
+    form: Form = "table"
+    stored: bool = False  # Then the request holds no cell to point at.
+    notices: tuple[tuple[str, str], ...] = ()  # The code and message of each choice in reading it.
 
     @property
     def row_count(self) -> int:
@@ -60,18 +112,98 @@ class Table:
 
     def numeric_positions(self, names: Sequence[str]) -> Ints:
         """Where these columns stand in `values`. Text in any is an error that names its cell."""
-        return np.array([self.positions[name] for name in names], dtype=np.int64)
+        positions = [self.positions[name] for name in names]
+        for position in positions:
+            column = self.columns[position]
+            if fault := column.fault:
+                raise self.cell_error(fault.code, fault.row, column.name, fault.problem)
+        return np.array(positions, dtype=np.int64)
 
     def numbers(self, name: str) -> Floats:
         return self.values[:, self.numeric_positions([name])[0]]
 
-    def labels(self, name: str, *, as_written: bool) -> Labels:
-        """Any column as categories. `as_written` keeps markers such as NA, and letter case."""
+    def labels(self, name: str, *, as_written: bool, strict: bool = True) -> Labels:
+        """Any column as categories. `as_written` keeps markers such as NA, and letter case.
+
+        Unless `strict`, text among numbers is just another level: use that for new rows of a
+        column that is known to be categorical.
+        """
+        column = self.columns[self.positions[name]]
+        if strict and not as_written and column.kind != "categorical":
+            self.numeric_positions([name])
+        cells, codes = self._distinct_cells(column)
+        if column.spellings is None:
+            return Labels(tuple(cells), codes)
+        if self.form == "text_file" and column.kind == "numeric" and not column.fault:
+            cells = [_as_json_would_hold(cell, as_written) for cell in cells]
+        return _merged(cells, codes, as_written)
+
+    def cell_error(self, code: str, row: int, name: str, problem: str) -> UnusableError:
+        """An error about one cell. `problem` follows its place: "is negative. Send …"."""
+        escaped = name[:200].replace("~", "~0").replace("/", "~1")
         position = self.positions[name]
-        if labels := self.columns[position].labels:
-            return labels
-        values = self.values[:, position]
-        present = ~np.isnan(values)
-        levels = np.unique(values[present])
-        codes = np.where(present, np.searchsorted(levels, values), -1)
-        return Labels(tuple(int(x) if x.is_integer() else x for x in levels.tolist()), codes)
+        path = {
+            "table": f"/data/{row}/{position}",
+            "records": f"/records/{row}/{escaped}",
+            "matrix": f"/y/{row}" if name == self.default_target else f"/X/{row}/{position}",
+        }.get(self.form)
+        place = f"Row {row} (counting from 0)" if path else f"Row {row + 1} below the header"
+        pointer = self.pointer + (path if path and not self.stored else "")
+        return UnusableError(code, f"{place}, column {quoted(name)}, {problem}", pointer)
+
+    def _distinct_cells(self, column: Column) -> tuple[list[Label], Ints]:
+        """The cells as written, numbers first and ascending, and each row's index among them."""
+        values = self.values[:, self.positions[column.name]]
+        spellings = column.spellings
+        if spellings is None:
+            spellings = np.zeros(self.row_count, np.int32)
+        cells: list[Label] = []
+        codes = np.full(self.row_count, -1, np.int64)
+
+        is_number = (spellings <= 0) & ~np.isnan(values)
+        for spelling in np.unique(spellings[is_number]).tolist():
+            rows = is_number & (spellings == spelling)
+            numbers, inverse = np.unique(values[rows], return_inverse=True)
+            codes[rows] = len(cells) + inverse
+            cells += [spelled(number, spelling) for number in numbers.tolist()]
+
+        rows = spellings > 0
+        words, inverse = np.unique(spellings[rows], return_inverse=True)
+        codes[rows] = len(cells) + inverse
+        return cells + [self.words[word - 1] for word in words.tolist()], codes
+
+
+def _as_json_would_hold(cell: Label, as_written: bool) -> Label:
+    """Text files have no types: a cell is a boolean or a number where that is the same level."""
+    key = level_key(cell, as_written=as_written)
+    if not _DECIMAL.fullmatch(key):
+        return BOOLEANS.get(key, cell)
+    number = float(key) if "." in key else int(key)
+    return number if level_key(number, as_written=as_written) == key else cell
+
+
+def _merged(cells: list[Label], codes: Ints, as_written: bool) -> Labels:
+    """One level for each key, under its most frequent spelling."""
+    missing = {""} if as_written else MISSING_MARKERS
+    counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:].tolist()
+    members: dict[str, list[int]] = {}
+    alike: dict[str, set[str]] = {}
+    for index, cell in enumerate(cells):
+        if not isinstance(cell, str) or cell.strip() not in missing:
+            members.setdefault(level_key(cell, as_written=as_written), []).append(index)
+            if isinstance(cell, str):
+                alike.setdefault(" ".join(cell.split()).lower(), set()).add(cell)
+
+    levels = []
+    recoded = [-1] * (len(cells) + 1)
+    for level, key in enumerate(sorted(members, key=_sort_order)):
+        usual = min(members[key], key=lambda index: (-counts[index], str(cells[index])))
+        levels.append(cells[usual])
+        for index in members[key]:
+            recoded[index] = level
+    lookalikes = sorted(tuple(sorted(group)) for group in alike.values() if len(group) > 1)
+    return Labels(tuple(levels), np.array(recoded, np.int64)[codes], tuple(lookalikes))
+
+
+def _sort_order(key: str) -> tuple[float, str, str]:
+    return (float(key) if _DECIMAL.fullmatch(key) else np.inf, key.lower(), key)

@@ -1,0 +1,181 @@
+"""CSV and TSV files. The `csv` module works out the layout, and a compiled loop reads the rows.
+
+The loop reads each number as it finds the cell's end, and notes how it was spelled. General CSV
+libraries do one or the other, and took three times as long to do both.
+"""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import numpy as np
+from bs4.dammit import UnicodeDammit
+
+from foldwise.data.arrays import Floats
+from foldwise.data.table import Label, Spellings
+from foldwise.errors import FoldwiseError, UnparseableError, UnsupportedFormatError, UnusableError
+from foldwise.ingest.bounds import check_shape
+from foldwise.ingest.cells import Cells
+from foldwise.ingest.json_text import as_array
+from foldwise.ingest.layout import HEAD_ROWS, find_header
+from foldwise.ingest.scanning import OPEN_QUOTE, RAGGED, Bytes, count_line_ends, scan_delimited_rows
+from foldwise.ingest.spellings import read_number
+from foldwise.ingest.tokens import as_tokens, number_words
+from foldwise.limits import Limits
+from foldwise.parallel import parallel_map
+
+_SEPARATORS = "\t;|,"  # Ties go to the first: commas also turn up inside numbers and text.
+_PIECE_BYTES = 2**20
+_HEAD_BYTES = 2**15
+_LONGEST_LINE = 2**24
+_LINE_END = re.compile(rb"\r\n?|\n")
+_NO_MARK = -1
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    decimal_mark: str | None
+    width: int
+    padded_width: int  # With any empty cells that rows end in.
+
+
+def read_delimited(content: memoryview, limits: Limits, pointer: str) -> Cells:
+    text = as_array(content)
+    if text.max(initial=0) > 127:  # ASCII, the usual case, is UTF-8 already and needs no copy.
+        decoded = UnicodeDammit(bytes(content), user_encodings=["utf-8", "windows-1252"])
+        text = as_array((decoded.unicode_markup or "").encode())
+    lines = _head_lines(text, limits, pointer)
+    separator, head, line_counts = _split_head(lines)
+    header, notices = find_header(head, pointer)
+    names, rows = head[header], [row for row in head[header + 1 :] if any(row)]
+    while not names[-1]:
+        names.pop()
+    mark = _decimal_mark(rows) or ("." if separator == "," else None)
+    if mark == separator:
+        message = "Commas inside quoted numbers were read as decimal marks: 1,5 is 1.5."
+        notices.append(("decimal_comma", message))
+    dialect = _Dialect(separator, mark, len(names), max(_usual_width(rows), len(names)))
+    start = sum(len(line.encode()) for line in lines[: line_counts[header]])
+    values, spellings, words = _scan(text, start, dialect, limits, pointer)
+    return Cells(names, values, spellings, words, "text_file", mark, notices=notices)
+
+
+def _head_lines(text: Bytes, limits: Limits, pointer: str) -> list[str]:
+    """Enough whole lines to show the layout, however wide they are."""
+    end = 0
+    for count, found in enumerate(_LINE_END.finditer(text.data[:_LONGEST_LINE])):
+        end = found.end()
+        if count >= 10 * HEAD_ROWS or (end > _HEAD_BYTES and count >= 7):
+            break
+    else:
+        end = len(text) if len(text) <= _LONGEST_LINE else end or _LONGEST_LINE
+    head = text[:end].tobytes()
+    if b"\0" in head:
+        detail = (
+            "The file is not CSV, TSV, Parquet or xlsx. If it is UTF-16 text, it lacks a "
+            "byte-order mark: save it as UTF-8."
+        )
+        raise UnsupportedFormatError("unsupported_file", detail, pointer)
+    lines = io.StringIO(head.decode(errors="replace"), newline="").readlines()
+    if len(head) > limits.max_columns:
+        widest = max(line.count(separator) for line in lines for separator in _SEPARATORS)
+        check_shape(0, widest // 2, limits, pointer)  # Half may be decimal commas, or in quotes.
+    return lines
+
+
+def _split_head(lines: list[str]) -> tuple[str, list[list[str]], list[int]]:
+    """The separator that gives the most rows of one width; those rows; the line each ends on."""
+    splits = []
+    for separator in _SEPARATORS:
+        if separator != "," and not any(separator in line for line in lines):
+            continue
+        rows, line_counts = [], []
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):  # A cell too long for it ends the sample.
+            for row in islice(reader, HEAD_ROWS):
+                rows.append([cell.strip() for cell in row])
+                line_counts.append(reader.line_num)
+        splits.append((separator, rows, line_counts))
+    return max(splits, key=lambda split: _agreement(split[1]))
+
+
+def _agreement(rows: list[list[str]]) -> int:
+    width = _usual_width(rows)
+    return sum(len(row) == width for row in rows) if width > 1 else 0
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    widths = Counter(len(row) for row in rows if any(row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _decimal_mark(rows: list[list[str]]) -> str | None:
+    """The mark shown by most of the first numbers that can be read only one way."""
+    marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
+    readings = filter(None, map(read_number, islice(marked, 200)))
+    lead = sum(math.isnan(reading.second) - math.isnan(reading.first) for reading in readings)
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def _scan(
+    text: Bytes, start: int, dialect: _Dialect, limits: Limits, pointer: str, *, split: bool = True
+) -> tuple[Floats, Spellings, list[Label]]:
+    cuts = [start]
+    while split and (found := _LINE_END.search(text.data, cuts[-1] + _PIECE_BYTES)):
+        cuts.append(found.end())
+    pieces = [text[first:last] for first, last in pairwise([*cuts, len(text)])]
+    first_rows = np.cumsum([0, *parallel_map(count_line_ends, pieces)]).tolist()
+    first_rows[-1] += int(text[-1] not in b"\r\n")
+    check_shape(first_rows[-1], dialect.width, limits, pointer)
+    shape = first_rows[-1], dialect.width
+    values, spellings = np.empty(shape), np.zeros(shape, np.int32)
+    mark = ord(dialect.decimal_mark) if dialect.decimal_mark else _NO_MARK
+
+    def scan(index: int) -> tuple[int, int, int, int, object]:
+        rows = slice(first_rows[index], first_rows[index + 1])
+        count, fault, at, width, words = scan_delimited_rows(
+            pieces[index],
+            ord(dialect.separator),
+            mark,
+            dialect.padded_width,
+            values[rows],
+            spellings[rows],
+        )
+        return count, fault, cuts[index] + at, width, as_tokens(*words) if words[1][-1] else None
+
+    scanned = parallel_map(scan, range(len(pieces)))
+    height = 0
+    for first, (count, fault, at, width, _) in zip(first_rows, scanned, strict=False):
+        if fault == OPEN_QUOTE and len(pieces) > 1:  # A cut may have fallen inside a cell.
+            return _scan(text, start, dialect, limits, pointer, split=False)
+        if fault:
+            raise _faulty_row(fault, count_line_ends(text[:at]) + 1, width, dialect, pointer)
+        if height < first:  # Close the gaps left by empty lines.
+            for array in values, spellings:
+                array[height : height + count] = array[first : first + count]
+        height += count
+
+    values, spellings = values[:height], spellings[:height]
+    tokens = [piece for *_, piece in scanned if piece is not None]
+    words = number_words(tokens, spellings).to_pylist() if tokens else []
+    return values, spellings, [word.decode().replace('""', '"') for word in words]
+
+
+def _faulty_row(
+    fault: int, line: int, width: int, dialect: _Dialect, pointer: str
+) -> FoldwiseError:
+    if fault == RAGGED:
+        detail = (
+            f"Line {line} has {width} cells, but the header names {dialect.width}. Give every line "
+            f"one cell for each column, with quotes around any that holds {dialect.separator!r}."
+        )
+        return UnusableError("ragged_row", detail, pointer)
+    problem = "is never closed" if fault == OPEN_QUOTE else "closes before its cell ends"
+    detail = f'A quote on line {line} {problem}. Inside a quoted cell, write a quote as "".'
+    return UnparseableError("invalid_file", detail, pointer)

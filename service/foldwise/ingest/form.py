@@ -1,0 +1,104 @@
+"""A multipart form, as the members of the JSON body that it stands for."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, get_args, get_origin
+
+import msgspec
+from pydantic import BaseModel
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import parse_options_header
+
+from foldwise.errors import TooLargeError, UnparseableError, UnusableError
+from foldwise.ingest.json_text import Buffer, Members, split_object, unknown_key
+from foldwise.limits import Limits
+
+_MOST_FIELDS = 1000
+
+
+def read_form(
+    content: Buffer, boundary: bytes, spec_type: type[BaseModel], limits: Limits
+) -> Members:
+    """`dataset` and `test` stay files. Any option may be a field of its own, or in `spec`."""
+    options = spec_type.model_fields
+    files = ("dataset", "test") if "assessment" in options else ("dataset",)
+    fields: dict[str, list[Buffer]] = {}
+    for name, value in _parts(content, boundary):
+        if name not in (*files, "spec", *options):
+            raise unknown_key(name, (*files, "spec", *options), "")
+        if value or name == "dataset":  # A browser sends its blank inputs too.
+            fields.setdefault(name, []).append(value)
+
+    members: Members = {}
+    for name, values in sorted(fields.items(), key=lambda field: field[0] != "spec"):
+        types = _types_in(options[name].annotation) if name in options else set()
+        if name in members or (len(values) > 1 and list not in types):
+            detail = f"'{name}' is given more than once. Send it once, as a field or in 'spec'."
+            raise UnusableError("invalid_request", detail, f"/{name}")
+        if name == "spec":
+            members = split_object(values[0], ("dataset", *options), limits, "", what="'spec'")
+        else:
+            members[name] = values[0] if name in files else _as_json(name, values, types)
+    return members
+
+
+def _types_in(annotation: Any) -> set[Any]:
+    if get_origin(annotation) is list:
+        return {list}
+    return {annotation}.union(*map(_types_in, get_args(annotation)))
+
+
+def _as_json(name: str, values: list[Buffer], types: set[Any]) -> Buffer:
+    """A field is text if its option takes text, and otherwise JSON if it reads as that."""
+    try:
+        texts = [str(value, "utf-8-sig").strip() for value in values]
+    except UnicodeDecodeError:
+        detail = f"The field '{name}' is not UTF-8 text. Encode it as UTF-8."
+        raise UnparseableError("invalid_form", detail, f"/{name}") from None
+    if str not in types and len(texts) == 1 and (list not in types or texts[0].startswith("[")):
+        with suppress(msgspec.DecodeError, RecursionError):
+            return memoryview(msgspec.json.decode(texts[0], type=msgspec.Raw))
+        if texts[0].startswith(("{", "[")):
+            detail = f"The field '{name}' is not valid JSON. Check its quotes and brackets."
+            raise UnparseableError("invalid_json", detail, f"/{name}")
+    return msgspec.json.encode(texts if list in types else texts[0])
+
+
+def _parts(content: Buffer, boundary: bytes) -> Iterator[tuple[str, Buffer]]:
+    parts: list[tuple[bytearray, list[memoryview]]] = []  # The headers and the pieces of each.
+    endings: list[bool] = []
+
+    def begin() -> None:
+        if len(parts) == _MOST_FIELDS:
+            detail = f"The form has over {_MOST_FIELDS} fields. Put the options in 'spec'."
+            raise TooLargeError("too_many_values", detail)
+        parts.append((bytearray(), []))
+
+    def add_to_header(data: bytes, start: int, end: int) -> None:
+        parts[-1][0].extend(data[start:end] + b"\n")
+
+    def add_piece(data: bytes, start: int, end: int) -> None:
+        parts[-1][1].append(memoryview(data)[start:end])
+
+    callbacks: Any = {
+        "on_part_begin": begin,
+        "on_header_field": add_to_header,
+        "on_header_value": add_to_header,
+        "on_part_data": add_piece,
+        "on_end": lambda: endings.append(True),
+    }
+    with suppress(FormParserError):
+        MultipartParser(boundary, callbacks).write(bytes(content))
+    if not endings:
+        detail = (
+            "The multipart body is cut short, or does not match the boundary in its Content-Type. "
+            "Let your HTTP client set that header."
+        )
+        raise UnparseableError("invalid_form", detail)
+
+    for headers, pieces in parts:
+        lines = headers.decode("latin-1").split("\n")
+        values = {name.lower(): value for name, value in zip(lines[::2], lines[1::2], strict=False)}
+        name = parse_options_header(values.get("content-disposition"))[1].get(b"name", b"")
+        yield name.decode(errors="replace"), pieces[0] if len(pieces) == 1 else b"".join(pieces)

@@ -1,0 +1,133 @@
+"""Parquet files, read by Arrow a batch at a time."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from foldwise.data.arrays import Floats
+from foldwise.data.table import Label, Spellings
+from foldwise.errors import UnparseableError, quoted
+from foldwise.ingest.bounds import check_bytes, check_shape
+from foldwise.ingest.cells import Cells
+from foldwise.ingest.json_dataset import scan_rows
+from foldwise.ingest.scanning import OPEN_ARRAY
+from foldwise.limits import Limits
+from foldwise.parallel import core_count
+
+_JSON = msgspec.json.Encoder(decimal_format="number")
+_BATCH_ROWS = 2**16
+_BLOCK_CELLS = 2**17  # Turned from columns into rows within the processor's cache.
+_TOO_LARGE_FOR_A_FLOAT = "1e999"
+
+
+def read_parquet(content: memoryview, limits: Limits, pointer: str) -> Cells:
+    try:
+        table, left_out = _read(pa.py_buffer(content), limits, pointer)
+        cells = _as_cells(table, limits, pointer)
+    except (pa.ArrowException, OSError, ValueError, OverflowError):
+        detail = "The Parquet file is damaged, cut short or encrypted. Write it again."
+        raise UnparseableError("invalid_file", detail, pointer) from None
+    if left_out:
+        names = ", ".join(map(quoted, left_out[:5]))
+        message = f"Columns of lists, structures or bytes were left out, among them {names}."
+        cells.notices.append(("column_dropped", message))
+    return cells
+
+
+def _read(buffer: pa.Buffer, limits: Limits, pointer: str) -> tuple[pa.Table, list[str]]:
+    """The columns that hold cells, and the names of the others."""
+    metadata = pq.read_metadata(pa.BufferReader(buffer))
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    rows = max(metadata.num_rows, sum(group.num_rows for group in groups))
+    check_shape(rows, metadata.num_columns, limits, pointer)
+    check_bytes(sum(group.total_byte_size for group in groups), "The file", limits, pointer)
+    schema = metadata.schema.to_arrow_schema()
+    kept = [field for field in schema if _holds_cells(field.type)]
+    widths = (field.type.bit_width for field in kept if pa.types.is_primitive(field.type))
+    check_bytes(rows * sum(widths) // 8, "The file", limits, pointer)
+
+    # Text stays a dictionary, however often it repeats. Text stored as differences cannot, and
+    # may grow without bound, so it is read in smaller batches.
+    texts = [
+        at for at, column in enumerate(metadata.schema) if column.physical_type == "BYTE_ARRAY"
+    ]
+    chunks = [(at, group.column(at)) for group in groups for at in texts]
+    growing = [(at, c) for at, c in chunks if any("DELTA" in name for name in c.encodings)]
+    longest = sum(chunk.total_uncompressed_size for _, chunk in growing) + 1
+    batch_rows = min(_BATCH_ROWS, max(16, limits.max_body_bytes // longest))
+    as_dictionary = list(set(texts) - {at for at, _ in growing})
+    file = pq.ParquetFile(pa.BufferReader(buffer), metadata=metadata, read_dictionary=as_dictionary)
+
+    names = None if len(kept) == len(schema) else [field.name for field in kept]
+    batches, size = [], 0
+    for batch in file.iter_batches(batch_rows, columns=names, use_threads=core_count() > 1):
+        size += batch.get_total_buffer_size() if growing else 0
+        check_bytes(size, "The file", limits, pointer)
+        batches.append(batch)
+    table = pa.Table.from_batches(batches) if batches else pa.table({})
+    return table, [field.name for field in schema if not _holds_cells(field.type)]
+
+
+def _holds_cells(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        return _holds_cells(kind.value_type)
+    is_text = kind in (pa.string(), pa.large_string(), pa.string_view(), pa.uuid())
+    return is_text or pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or kind == pa.null()
+
+
+def _as_cells(table: pa.Table, limits: Limits, pointer: str) -> Cells:
+    values, spellings = np.empty(table.shape), np.zeros(table.shape, np.int32)
+    words: list[Label] = []
+    columns: list[Floats] = []
+    for position, column in enumerate(table.columns):
+        numbers, own = _column_cells(column, words, limits, pointer)
+        columns.append(numbers)
+        if own is not None:
+            spellings[:, position] = own
+    step = max(_BLOCK_CELLS // max(len(columns), 1), 512)
+    for start in range(0, len(values) if columns else 0, step):
+        values[start : start + step] = np.array([c[start : start + step] for c in columns]).T
+    return Cells(
+        [name.strip() for name in table.column_names], values, spellings, words, "typed_file"
+    )
+
+
+def _column_cells(
+    column: pa.ChunkedArray, words: list[Label], limits: Limits, pointer: str
+) -> tuple[Floats, Spellings | None]:
+    """A column's values and spellings. Its words are added to `words`."""
+    kind = column.type
+    if pa.types.is_floating(kind):
+        numbers = column.to_numpy().astype(np.float64, copy=False)
+        if not (is_infinite := np.isinf(numbers)).any():
+            return numbers, None
+        words.append(_TOO_LARGE_FOR_A_FLOAT)
+        return np.where(is_infinite, np.nan, numbers), is_infinite * np.int32(len(words))
+    if pa.types.is_integer(kind) or pa.types.is_duration(kind):
+        column = column.cast(pa.int64()) if pa.types.is_duration(kind) else column
+        numbers = column.to_numpy().astype(np.float64)
+        if not (np.abs(numbers) >= 2**53).any():
+            return numbers, None
+
+    # Anything else is read as JSON would carry it, once for each distinct cell.
+    distinct, indices = _distinct(column)
+    rows = scan_rows(_JSON.encode([*distinct, None]), OPEN_ARRAY, limits, pointer, is_column=True)
+    spellings = rows.spellings + np.int32(len(words)) * (rows.spellings > 0)
+    words += rows.words
+    return rows.values[indices], spellings[indices]
+
+
+def _distinct(column: pa.ChunkedArray) -> tuple[list[Any], Any]:
+    """The distinct cells, and each row's index among them: -1 where it is null."""
+    if pa.types.is_timestamp(column.type):
+        column = column.cast(pa.timestamp(column.type.unit))  # In UTC.
+    if pa.types.is_temporal(column.type) or column.type == pa.null():
+        column = column.cast(pa.large_string())
+    if column.type == pa.uuid():
+        return column.to_pylist(), np.arange(len(column))
+    encoded = column.dictionary_encode().unify_dictionaries().combine_chunks()
+    encoded.validate(full=True)
+    return encoded.dictionary.to_pylist(), encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()

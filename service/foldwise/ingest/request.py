@@ -1,0 +1,109 @@
+"""From an HTTP body, JSON or multipart, to a validated spec and its tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Generic
+
+import msgspec
+from pydantic import BaseModel
+from python_multipart.multipart import parse_options_header
+
+from foldwise.data.table import Table
+from foldwise.errors import UnsupportedFormatError, UnusableError, quoted
+from foldwise.ingest.bounds import check_bytes
+from foldwise.ingest.files import gunzip, read_file
+from foldwise.ingest.form import read_form
+from foldwise.ingest.json_dataset import is_null, read_json_dataset
+from foldwise.ingest.json_text import DATASET_FORMS, Buffer, Members, split_object
+from foldwise.ingest.spec import Spec, joined, read_spec
+from foldwise.limits import Limits
+from foldwise.schemas.selection_request import AssessmentRequest
+
+_JSON_TYPES = {"", "application/json", "application/x-www-form-urlencoded"}  # The last is curl's.
+_TEST_POINTER = "/assessment/dataset"
+
+
+@dataclass(frozen=True)
+class Body:
+    content: Buffer
+    content_type: str | None = None
+    content_encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Submission(Generic[Spec]):
+    spec: Spec
+    dataset: Table
+    test: Table | None
+
+
+def read_request(
+    body: Body, spec_type: type[Spec], limits: Limits, find_dataset: Callable[[str], Table]
+) -> Submission[Spec]:
+    """The options are checked first, so that a slip in them costs no reading of data."""
+    members = _members(body, spec_type, limits)
+    dataset, test = members.pop("dataset", None), members.pop("test", None)
+    if "assessment" in members and not is_null(members["assessment"]):
+        keys = _keys(AssessmentRequest)
+        assessment = split_object(members["assessment"], keys, limits, "/assessment")
+        if test is not None and "dataset" in assessment:
+            detail = "There are two test sets: send 'test' or 'assessment.dataset', not both."
+            raise UnusableError("invalid_request", detail, _TEST_POINTER)
+        test = assessment.pop("dataset", test)
+        members["assessment"] = joined(assessment)
+    spec = read_spec(members, spec_type, limits)
+    if dataset is None:
+        detail = f"'dataset' is required. {DATASET_FORMS} Or send a file: -F dataset=@data.csv"
+        raise UnusableError("invalid_request", detail, "/dataset")
+
+    def table(source: Members | Buffer, pointer: str) -> Table:
+        found = source if isinstance(source, dict) else read_file(source, limits, pointer)
+        if isinstance(found, Table):
+            return found
+        if found.keys() == {"id"}:
+            return replace(find_dataset(_id(found["id"], pointer)), pointer=pointer)
+        return read_json_dataset(found, limits, pointer)
+
+    return Submission(
+        spec, table(dataset, "/dataset"), None if test is None else table(test, _TEST_POINTER)
+    )
+
+
+@cache
+def _keys(spec_type: type[BaseModel]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(["dataset", *spec_type.model_fields]))
+
+
+def _members(body: Body, spec_type: type[BaseModel], limits: Limits) -> Members:
+    content = _decoded(body, limits)
+    media_type = (body.content_type or "").partition(";")[0].strip().lower()
+    if media_type in _JSON_TYPES or media_type.endswith("+json"):
+        return split_object(content, _keys(spec_type), limits, "")
+    if media_type == "multipart/form-data":
+        boundary = parse_options_header(body.content_type)[1].get(b"boundary", b"")
+        return read_form(content, boundary, spec_type, limits)
+    detail = (
+        f"The content type {quoted(media_type)} is not read. Send application/json, "
+        "or a file as multipart/form-data: curl -F dataset=@data.csv -F target=…"
+    )
+    raise UnsupportedFormatError("unsupported_media_type", detail)
+
+
+def _decoded(body: Body, limits: Limits) -> Buffer:
+    check_bytes(len(body.content), "The body", limits, None)
+    encoding = (body.content_encoding or "identity").strip().lower()
+    if encoding in ("gzip", "x-gzip"):
+        return gunzip(body.content, limits, None)
+    if encoding != "identity":
+        detail = f"The content encoding {quoted(encoding)} is not read. Use gzip, or none."
+        raise UnsupportedFormatError("unsupported_encoding", detail)
+    return body.content
+
+
+def _id(text: msgspec.Raw, pointer: str) -> str:
+    try:
+        return msgspec.json.decode(text, type=str)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        detail = "'id' must be the string that POST /v1/datasets returned."
+        raise UnusableError("invalid_dataset", detail, f"{pointer}/id") from None

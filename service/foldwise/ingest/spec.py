@@ -1,0 +1,124 @@
+"""Validate a request's options, and turn pydantic's findings into a short error."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from foldwise.errors import (
+    FoldwiseError,
+    Place,
+    TooLargeError,
+    UnparseableError,
+    UnusableError,
+    suggestion,
+)
+from foldwise.ingest.bounds import check_depth
+from foldwise.ingest.json_text import Members, as_array, escaped, unknown_key
+from foldwise.ingest.scanning import outline_json
+from foldwise.limits import Limits
+
+Spec = TypeVar("Spec", bound=BaseModel)
+
+_MOST_PLACES = 5
+_MOST_FINDINGS_TO_LIST = 300_000  # Listing them all, to show a few, takes microseconds each.
+_SCALARS = {"bool": "true or false", "float": "a number", "int": "a number", "str": "a string"}
+
+
+def joined(members: Members) -> bytes:
+    """The JSON object of these members, whose keys are a schema's own."""
+    return b"{%b}" % b",".join(b'"%b":%b' % (key.encode(), text) for key, text in members.items())
+
+
+def read_spec(members: Members, spec_type: type[Spec], limits: Limits) -> Spec:
+    for key, text in members.items():
+        if len(text) > limits.max_depth:
+            _check_size(key, text, limits)
+    try:
+        return spec_type.model_validate_json(joined(members))
+    except ValidationError as error:
+        raise _refusal(error, spec_type) from None
+
+
+def _check_size(key: str, text: bytes, limits: Limits) -> None:
+    _, _, depth, count = outline_json(as_array(text), len(text))
+    check_depth(depth + 1, limits, f"/{key}")
+    # Only a model holds more than lists of columns or of candidates, and its cells are dearer.
+    most, setting = max(
+        (limits.max_cells // 10 if key == "model" else 0, "FOLDWISE_MAX_CELLS"),
+        (limits.max_columns + 2 * limits.max_candidates, "FOLDWISE_MAX_COLUMNS"),
+    )
+    if count > most:
+        detail = f"'{key}' holds over {most:,} values. Send fewer, or raise {setting}."
+        raise TooLargeError("too_many_values", detail, f"/{key}")
+
+
+def _refusal(error: ValidationError, spec_type: type[BaseModel]) -> FoldwiseError:
+    if error.error_count() > _MOST_FINDINGS_TO_LIST:
+        detail = f"The request has {error.error_count():,} faults. See /docs for its shape."
+        return UnusableError("invalid_request", detail, "")
+    findings = error.errors(include_url=False)
+    if findings[0]["type"] == "json_invalid":
+        detail = "An option is not valid JSON: it must be UTF-8 text, with numbers of usual length."
+        return UnparseableError("invalid_json", detail)
+
+    # A misspelt key explains a missing one, so it comes first.
+    findings.sort(key=lambda finding: finding["type"] != "extra_forbidden")
+    explained = [_explained(finding, spec_type) for finding in findings[: 20 * _MOST_PLACES]]
+    places = list(_one_for_each_place(explained))[:_MOST_PLACES]
+    code = "unknown_key" if findings[0]["type"] == "extra_forbidden" else "invalid_request"
+    first = places[0]
+    detail = f"At {first.pointer}: {first.detail}" if first.pointer else first.detail
+    return UnusableError(code, detail, places=places)
+
+
+def _one_for_each_place(places: list[Place]) -> Iterator[Place]:
+    """Each member of a union reports its own fault. Keep the deepest, and join equal ones."""
+    details: dict[str, dict[str, None]] = {}
+    for place in places:
+        if not any(other.pointer.startswith(f"{place.pointer}/") for other in places):
+            details.setdefault(place.pointer, {})[place.detail] = None
+    for pointer, said in details.items():
+        first, *rest = said
+        choices = [detail.removeprefix("It should be ") for detail in rest]
+        yield Place(pointer, " or ".join([first, *choices]).replace(". or ", " or "))
+
+
+def _explained(finding: ErrorDetails, spec_type: type[BaseModel]) -> Place:
+    *path, last = finding["loc"] or ("",)
+    if finding["type"] == "extra_forbidden":
+        pointer, _, keys = _follow(path, spec_type)
+        return unknown_key(str(last), keys, pointer).places[0]
+    pointer, member, _ = _follow(list(finding["loc"]), spec_type)
+    message = finding["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+    if finding["type"] == "missing":
+        message = f"'{last}' is required"
+    elif member in _SCALARS and finding["type"].endswith("_type"):
+        message = f"It should be {_SCALARS[member]}"
+    advice = ""
+    if finding["type"] == "literal_error" and isinstance(finding["input"], str):
+        advice = suggestion(finding["input"], finding["ctx"]["expected"].split("'")[1::2])
+    return Place(pointer, f"{message[0].upper()}{message[1:400]}.{advice}")
+
+
+def _follow(
+    path: list[int | str], spec_type: type[BaseModel]
+) -> tuple[str, str | None, tuple[str, ...]]:
+    """The pointer for pydantic's path, the union member it ends in, and the keys allowed there."""
+    pointer, member, schemas = "", None, [spec_type]
+    for step in path:
+        fields = [field for schema in schemas if (field := schema.model_fields.get(str(step)))]
+        if fields:
+            schemas = [schema for field in fields for schema in _schemas_in(field.annotation)]
+        if fields or isinstance(step, int):
+            pointer, member = f"{pointer}/{escaped(step)}", None
+        else:
+            member = step
+    return pointer, member, tuple(key for schema in schemas for key in schema.model_fields)
+
+
+def _schemas_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [schema for argument in get_args(annotation) for schema in _schemas_in(argument)]

@@ -1,0 +1,152 @@
+"""The ways in which people write numbers and dates.
+
+Each spelling is read under two conventions, NaN where it does not fit one, and its column decides
+between them: a decimal point or a decimal comma; the day first or the month first.
+"""
+
+import math
+import re
+from datetime import UTC, datetime
+from enum import IntEnum
+from typing import NamedTuple
+
+from foldwise.data.table import BOOLEANS, MISSING_MARKERS, Label
+
+
+class Sort(IntEnum):
+    MISSING = 0
+    NUMBER = 1
+    DATE = 2
+    TEXT = 3
+
+
+class Reading(NamedTuple):
+    sort: Sort
+    first: float = math.nan  # With a decimal point, or the day first.
+    second: float = math.nan  # With a decimal comma, or the month first.
+    unit: int = 0  # The code point of a currency or percent sign.
+
+
+_MISSING, _TEXT = Reading(Sort.MISSING), Reading(Sort.TEXT)
+_UNITS = "$€£¥₹"
+_SPACES = " \u00a0\u202f\u2009"
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-+−(]?)(?P<before>[{_UNITS}]?)[{_SPACES}]?(?P<late_sign>[-−]?)"
+    rf"(?P<digits>[.,]?\d(?:[\d.,'’{_SPACES}]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?"
+    rf"[{_SPACES}]?(?P<after>[{_UNITS}%]?)(?P<close>\)?)",
+    re.ASCII,
+)
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:\d*|[1-9]\d{{0,2}}([{other}'’{_SPACES}])(?:\d{{3}}\1)*\d{{3}}{lakhs})(?:[{mark}]\d*)?"
+    )
+    for mark, other, lakhs in [(".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", "")]
+}
+_BARE_DIGITS = {
+    mark: str.maketrans(mark, ".", f"{other}'’{_SPACES}") for mark, other in [".,", ",."]
+}
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for length in (3, 4, None)
+}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?", re.ASCII)
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT|(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
+)
+_DAY, _YEAR, _NAME = r"(?P<day>\d\d?)", r"(?P<year>\d{4}|\d\d)", r"(?P<month>[a-z]{3,9})\.?"
+_WEEKDAY, _ORDINAL = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?", r"(?:st|nd|rd|th|\.)?"
+_DATES = [
+    re.compile(pattern + _TIME, re.ASCII | re.IGNORECASE)
+    for pattern in [
+        rf"{_DAY}(?P<either_order>[-/])(?P<month>\d\d?)(?P=either_order){_YEAR}",
+        rf"(?P<year>\d{{4}})([-/.])(?P<month>\d\d?)\2{_DAY}",
+        rf"{_DAY}\. ?(?P<month>\d\d?)\. ?(?P<year>\d{{4}})",
+        r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+        rf"{_WEEKDAY}{_DAY}{_ORDINAL}[- /]?{_NAME},?[- /]?{_YEAR}",
+        rf"{_WEEKDAY}{_NAME}[- ]{_DAY}{_ORDINAL},?[- ]{_YEAR}",
+        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+        rf"{_NAME}[- ](?P<year>\d{{4}})",
+    ]
+]
+_MAY_BE_DATE = re.compile(r"\d[\w.]*[- /.,]|\d\d?[a-z]{3}\d|[a-z]{3,9}[-., ].*\d\d", re.IGNORECASE)
+_LONGEST = 400  # More digits than any float has.
+_SECONDS_A_DAY = 86_400
+
+
+def read_word(word: Label) -> Reading:
+    text = str(word).strip()
+    if text in MISSING_MARKERS:
+        return _MISSING
+    if len(text) > _LONGEST:
+        return _TEXT
+    if (truth := BOOLEANS.get(text.lower())) is not None:
+        return Reading(Sort.NUMBER, truth, truth)
+    if not isinstance(word, str):
+        return Reading(Sort.NUMBER, float(text), float(text))
+    return _read_iso_date(text) or read_number(text) or _read_date(text) or _TEXT
+
+
+def read_number(text: str) -> Reading | None:
+    amount = _AMOUNT.fullmatch(text)
+    if not amount:
+        return None
+    sign, before, late_sign, digits, exponent, after, close = amount.groups("")
+    if (sign == "(") != bool(close) or (sign and late_sign) or (before and after):
+        return None
+    minus = "-" if late_sign or sign not in "+" else ""
+    exponent = exponent or ("e-2" if after == "%" else "")
+    point, comma = (
+        float(minus + digits.translate(_BARE_DIGITS[mark]) + exponent)
+        if _DIGITS[mark].fullmatch(digits)
+        else math.nan
+        for mark in ".,"
+    )
+    if math.isnan(point) and math.isnan(comma):
+        return None
+    return Reading(Sort.NUMBER, point, comma, ord(before or after or "\0"))
+
+
+def _read_iso_date(text: str) -> Reading | None:
+    if not _ISO_DATE.fullmatch(text):
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    days = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() / _SECONDS_A_DAY
+    return Reading(Sort.DATE, days, days)
+
+
+def _read_date(text: str) -> Reading | None:
+    if not _MAY_BE_DATE.match(text):
+        return None
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
+    if not found:
+        return None
+    parts = found.groupdict("")
+    day, month = int(parts.get("day", 1)), parts["month"].lower()
+    month_number = int(month) if month.isdigit() else _MONTHS.get(month, 0)
+    first = _days(parts, month_number, day)
+    second = _days(parts, day, month_number) if "either_order" in parts else first
+    return None if math.isnan(first) and math.isnan(second) else Reading(Sort.DATE, first, second)
+
+
+def _days(parts: dict[str, str], month: int, day: int) -> float:
+    year, hour = int(parts["year"]), int(parts["hour"] or 0)
+    if len(parts["year"]) == 2:
+        year += 1900 if year >= 69 else 2000  # As POSIX has it.
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
+    try:
+        moment = datetime(year, month, day, hour, int(parts["minute"] or 0), tzinfo=UTC)
+    except ValueError:
+        return math.nan
+    zone = parts["zone"] or "+0"
+    offset = 3600 * int(zone) + 60 * int(zone[0] + (parts["zone_minutes"] or "0"))
+    return (moment.timestamp() + float(parts["second"] or 0) - offset) / _SECONDS_A_DAY

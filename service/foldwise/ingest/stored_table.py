@@ -1,0 +1,78 @@
+"""A table as bytes that open without parsing a cell or copying an array.
+
+Version 1, little-endian: "FWTABLE\\0"; the version and the header's length, as uint64; a JSON
+header, padded with spaces to a multiple of 64 bytes from the start; `values` as row-major float64;
+then the spellings of each column that has them, as int32.
+"""
+
+import struct
+
+import msgspec
+import numpy as np
+
+from foldwise.data.table import Column, Fault, Form, Kind, Label, Table
+from foldwise.ingest.json_text import Buffer
+
+_MAGIC, _VERSION, _ALIGNMENT = b"FWTABLE\0", 1, 64
+_PREFIX = struct.Struct("<8sQQ")
+
+
+class _Header(msgspec.Struct):
+    rows: int
+    columns: list[tuple[str, Kind, bool, Fault | None]]  # The flag: whether it has spellings.
+    words: list[Label]
+    form: Form
+    default_target: str | None
+    notices: tuple[tuple[str, str], ...]
+
+
+def dump_table(table: Table) -> bytes:
+    columns = [(c.name, c.kind, c.spellings is not None, c.fault) for c in table.columns]
+    header = msgspec.json.encode(
+        _Header(
+            table.row_count,
+            columns,
+            list(table.words),
+            table.form,
+            table.default_target,
+            table.notices,
+        )
+    )
+    header += b" " * (-(_PREFIX.size + len(header)) % _ALIGNMENT)
+    arrays = [np.ascontiguousarray(table.values, "<f8")] + [
+        np.ascontiguousarray(column.spellings, "<i4")
+        for column in table.columns
+        if column.spellings is not None
+    ]
+    return b"".join(
+        [_PREFIX.pack(_MAGIC, _VERSION, len(header)), header, *(a.data for a in arrays)]
+    )
+
+
+def load_table(buffer: Buffer) -> Table:
+    """The table's arrays are read-only views of `buffer`. Raises ValueError if it is damaged."""
+    view = memoryview(buffer).toreadonly()
+    if len(view) < _PREFIX.size or view[: len(_MAGIC)] != _MAGIC:
+        raise ValueError("These bytes are not a stored table.")
+    _, version, length = _PREFIX.unpack_from(view)
+    if version != _VERSION:
+        raise ValueError(f"This table has format version {version}: it needs a later Foldwise.")
+    start = _PREFIX.size + length
+    header = msgspec.json.decode(view[_PREFIX.size : start], type=_Header)
+
+    values = np.frombuffer(view, "<f8", header.rows * len(header.columns), start)
+    spelled_count = sum(is_spelled for _, _, is_spelled, _ in header.columns)
+    rest = np.frombuffer(view[start + values.nbytes :], "<i4")
+    spellings = iter(rest.reshape(spelled_count, header.rows))
+    return Table(
+        tuple(
+            Column(name, kind, next(spellings) if is_spelled else None, fault)
+            for name, kind, is_spelled, fault in header.columns
+        ),
+        values.reshape(header.rows, len(header.columns)),
+        default_target=header.default_target,
+        words=header.words,
+        form=header.form,
+        stored=True,
+        notices=header.notices,
+    )
