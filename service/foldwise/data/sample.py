@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.data.arrays import Floats, Ints
+from foldwise.data.moments import Moments, measure
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,58 @@ class Sample:
     def weights(self) -> Floats:
         return self.observations.weights[self.rows]
 
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def target_means(self) -> Floats:
+        return self.targets @ self.weights / self.total_weight
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Of the numeric features."""
+        return measure(self.features.values, self.features.numeric, self.rows, self.weights)
+
     def take(self, positions: Ints) -> "Sample":
         return Sample(self.observations, self.rows[positions])
 
     def without(self, positions: Ints) -> "Sample":
         return Sample(self.observations, np.delete(self.rows, positions))
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Disjoint sets of a sample's rows, laid end to end."""
+
+    positions: Ints
+    starts: Ints  # One more than there are blocks.
+
+    @classmethod
+    def by(cls, ids: Ints) -> "Blocks":
+        """One block for each distinct id, in order."""
+        counts = np.bincount(ids)
+        small_ids = ids.astype(np.min_scalar_type(len(counts)))  # These sort in linear time.
+        starts = np.concatenate(([0], counts[counts > 0].cumsum()))
+        return cls(np.argsort(small_ids, kind="stable"), starts)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, block: int) -> Ints:
+        return self.positions[self.slots(block)]
+
+    def slots(self, block: int) -> slice:
+        return slice(self.starts[block], self.starts[block + 1])
+
+    @property
+    def sizes(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def are_single_rows(self) -> bool:
+        return len(self) == len(self.positions)
+
+    def spread(self, by_block: NDArray[Scalar]) -> NDArray[Scalar]:
+        """Each block's entry of the last axis, once for each of its rows."""
+        return np.repeat(by_block, self.sizes, axis=-1)

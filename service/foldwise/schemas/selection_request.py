@@ -72,6 +72,16 @@ class ModelSpec(Schema):
         return self
 
 
+_VALIDATION_KEYS = {
+    "folds": {"kfold", "forward"},
+    "repeats": {"kfold"},
+    "fold_column": {"kfold"},
+    "fraction": {"holdout"},
+    "order_by": {"forward"},
+    "gap": {"forward"},
+}
+
+
 class ValidationSpec(Schema):
     """How candidates are compared."""
 
@@ -97,20 +107,16 @@ class ValidationSpec(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        applies = {
-            "folds": {"kfold", "forward"},
-            "repeats": {"kfold"},
-            "fold_column": {"kfold"},
-            "fraction": {"holdout"},
-            "order_by": {"forward"},
-            "gap": {"forward"},
-        }
-        _refuse_unless(self, applies, self.method)
+        _refuse_unless(self, _VALIDATION_KEYS, self.method)
         if self.method == "forward" and self.order_by is None:
             raise ValueError("forward needs 'order_by', the column that orders rows in time")
         if self.fold_column is not None and (self.folds or (self.repeats or 1) > 1):
             raise ValueError("'fold_column' fixes the folds: leave out 'folds' and 'repeats'")
         return self
+
+    @property
+    def takes_folds(self) -> bool:
+        return self.method in _VALIDATION_KEYS["folds"] and self.fold_column is None
 
 
 class AssessmentSpec(Schema):
@@ -128,6 +134,10 @@ class AssessmentSpec(Schema):
         method = self.method or ("test" if self.fraction else "nested")
         _refuse_unless(self, {"folds": {"nested"}, "fraction": {"test"}}, method)
         return self
+
+    @property
+    def sets_rows_aside(self) -> bool:
+        return self.method == "test" or self.fraction is not None
 
 
 class AssessmentRequest(AssessmentSpec):
@@ -154,9 +164,9 @@ class ModellingSpec(Schema):
     """The column to predict. Only the matrix form needs none."""
     features: list[str] | None = None
     """Use only these columns."""
-    ignore: list[str] = []
+    ignore: list[str] = Field(default=[])
     """Leave these columns out."""
-    categorical: list[str] = []
+    categorical: list[str] = Field(default=[])
     """Treat these columns as categories, exactly as written."""
     weights: str | None = None
     """A column of row weights, none negative."""
@@ -185,7 +195,7 @@ class SelectionSpec(ModellingSpec):
     """Two classes only: scores above it are positive. Default: from the data."""
     ensemble: StrictBool = False
     """Make the final model the mean of the finalists."""
-    include: list[Literal["model", "folds", "predictions", "path"]] = []
+    include: list[Literal["model", "folds", "predictions", "path"]] = Field(default=[])
     save_model: StrictBool = False
     """Store the model, and reply with its `model_id`."""
 

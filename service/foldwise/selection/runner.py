@@ -1,6 +1,8 @@
 """The seam between a selection and the cores or machines that it runs on."""
 
+import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Protocol, TypeVar
 
 from foldwise.data.sample import Observations
@@ -38,3 +40,24 @@ class LocalRunner:
 
     def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
         return parallel_map(lambda step: step(), steps)
+
+
+class ProgressRunner:
+    """Reports the share of the expected work that another runner has finished."""
+
+    def __init__(self, runner: Runner, expected: float, report: Callable[[float], None]) -> None:
+        self._runner, self._expected, self._report = runner, expected, report
+        self._done, self._lock = 0.0, threading.Lock()
+
+    def run(self, observations: Observations, units: Sequence[Unit[Result]]) -> list[Result]:
+        def finish(unit: Unit[Result]) -> Result:
+            [result] = self._runner.run(observations, [unit])
+            with self._lock:
+                self._done += unit.seconds
+                self._report(min(self._done / self._expected, 0.99))  # Grids may yet extend.
+            return result
+
+        return self.together([partial(finish, unit) for unit in units])
+
+    def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
+        return self._runner.together(steps)

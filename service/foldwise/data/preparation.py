@@ -1,0 +1,83 @@
+"""Filling, centring and scaling numbers, and spreading categories into 0/1 columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.compiled import compiled
+from foldwise.data.arrays import Floats, Ints, blocks, read_only
+from foldwise.data.sample import Features, Sample
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """A number x becomes (x − centre) × factor, with `fill` standing in where it is missing."""
+
+    fill: Floats
+    centre: Floats
+    factor: Floats
+
+    @classmethod
+    def learn(cls, sample: Sample, *, centre: bool, scale: bool) -> "Preparation":
+        mean, variance = sample.moments.mean, sample.moments.variance
+        factor = np.ones_like(mean)
+        if scale:
+            factor = np.divide(1, np.sqrt(variance), out=np.zeros_like(mean), where=variance > 0)
+        return cls(mean, mean if centre else np.zeros_like(mean), factor)
+
+    def apply(self, features: Features, rows: Ints) -> Floats:
+        """rows × features.width."""
+        prepared = np.empty((len(rows), features.width))
+        values, numeric = read_only(features.values), features.numeric
+        _scale(values, numeric, rows, self.fill, self.centre, self.factor, prepared)
+        if len(features.level_counts):
+            _spread(features.codes, features.level_counts, rows, prepared[:, len(numeric) :])
+        return prepared
+
+    def variances(self, sample: Sample) -> Floats:
+        """Of each prepared column over `sample`."""
+        features, variances = sample.features, [sample.moments.variance * self.factor**2]
+        for codes, count in zip(features.codes.T, features.level_counts, strict=True):
+            shares = np.bincount(codes[sample.rows], sample.weights, count)
+            shares /= shares.sum()
+            variances.append(shares * (1 - shares))
+        return np.concatenate(variances)
+
+
+def dominant_rows(sample: Sample) -> Ints:
+    """Positions of the rows that hold over a quarter of some numeric column's variance."""
+    moments, features = sample.moments, sample.features
+    limit = moments.variance / 4 * (1 + 1e-9)  # Exactly a quarter is common, and is not over.
+    dominated = np.flatnonzero(moments.largest_term > limit)
+    found = np.zeros(len(sample), dtype=bool)
+    for part in blocks(len(dominated), len(sample)):
+        columns = dominated[part]
+        cells = features.values[np.ix_(sample.rows, features.numeric[columns])]
+        terms = (cells - moments.mean[columns]) ** 2 * sample.weights[:, None]
+        found |= (terms > limit[columns] * sample.total_weight).any(axis=1)
+    return np.flatnonzero(found)
+
+
+@compiled
+def _scale(
+    values: Floats,
+    numeric: Ints,
+    rows: Ints,
+    fill: Floats,
+    centre: Floats,
+    factor: Floats,
+    prepared: Floats,
+) -> None:
+    for i in range(len(rows)):
+        row, out = values[rows[i]], prepared[i]
+        for j in range(len(numeric)):
+            out[j] = row[np.uint64(numeric[j])]
+        for j in range(len(numeric)):
+            out[j] = ((out[j] if out[j] == out[j] else fill[j]) - centre[j]) * factor[j]
+
+
+def _spread(codes: Ints, level_counts: Ints, rows: Ints, indicators: Floats) -> None:
+    indicators[:] = 0
+    chosen = codes[rows]
+    row, feature = np.nonzero(chosen >= 0)
+    indicators[row, (chosen + (level_counts.cumsum() - level_counts))[row, feature]] = 1

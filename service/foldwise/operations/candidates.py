@@ -1,0 +1,97 @@
+"""The candidates and finalists of a choice, as responses show them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from foldwise.operations.classes import describe_curves
+from foldwise.operations.coefficients import coefficients
+from foldwise.operations.numbers import finite, finite_list
+from foldwise.operations.study import Study
+from foldwise.schemas.selection_response import Candidate, Finalist, PathCandidate
+from foldwise.selection.choice import Choice
+from foldwise.selection.costs import fit_cost
+from foldwise.selection.diagnostics import Trace, Traced
+from foldwise.selection.metrics.base import root_sum_of_squares
+from foldwise.selection.roc import fold_average
+from foldwise.selection.runner import Runner
+from foldwise.selection.trials import Contender
+from foldwise.selection.truth import Guesses
+from foldwise.solvers.base import Recipe
+
+_CANDIDATES = TypeAdapter(list[PathCandidate])
+
+
+def hyperparameters(recipe: Recipe, entry: int) -> dict[str, object]:
+    return {"family": recipe.family, "sigma": recipe.sigma, "degree": recipe.degree, "entry": entry}
+
+
+def _fields(contender: Contender, entry: int) -> dict[str, object]:
+    return {
+        **hyperparameters(contender.recipe, entry),
+        "lambda": contender.strength,
+        "score": finite(contender.score),
+        "standard_error": finite(contender.standard_error),
+    }
+
+
+def describe_selected(choice: Choice) -> Candidate:
+    return Candidate.model_validate(_fields(choice.selected, choice.winning_entry))
+
+
+def describe_finalists(choice: Choice, study: Study) -> list[Finalist]:
+    validation, winner = choice.validation, choice.selected
+    metric, described = validation.criterion.metric, []
+
+    def guesses_of(contender: Contender) -> Guesses:
+        return validation.guesses(contender.held_out[None], contender.recipe.intercept)
+
+    for entry, finalist in enumerate(choice.finalists):
+        difference = error = roc = None
+        if finalist is winner:
+            difference = error = 0.0
+        elif np.isfinite(finalist.score):
+            own, other = (validation.measure(guesses_of(c))[1][0] for c in (finalist, winner))
+            difference = finite(metric.as_loss(np.array(finalist.score - winner.score)).item())
+            error = finite(root_sum_of_squares(own - other).item())
+        if study.target.labels and np.isfinite(finalist.score):
+            own_scores = validation.truth, guesses_of(finalist).scores[0]
+            curves = fold_average(*own_scores, reference=own_scores)
+            offsets = finalist.recipe.featureless(validation.sample)
+            roc = describe_curves(curves, study.target.output_labels, offsets)
+        compared = {"difference": difference, "difference_standard_error": error, "roc": roc}
+        described.append(Finalist.model_validate(_fields(finalist, entry) | compared))
+    return described
+
+
+def describe_candidates(
+    choice: Choice, study: Study, runner: Runner, *, with_path: bool
+) -> list[PathCandidate]:
+    paths = [(entry, path) for entry, own in enumerate(choice.paths) for path in own.values()]
+    traces: Sequence[Traced | None] = [None] * len(paths)
+    if with_path:
+        validation, sample = choice.validation, choice.validation.sample
+        grids = [(path.best.recipe, path.lambdas) for _, path in paths]
+        units = [
+            Trace(validation, r, own, 2 * fit_cost(sample, r, len(own)).seconds) for r, own in grids
+        ]
+        traces = runner.run(sample.observations, units)
+
+    described = []
+    for (entry, path), traced in zip(paths, traces, strict=True):
+        nothing = [None] * len(path.lambdas)
+        columns: dict[str, Sequence[object]] = {
+            "lambda": path.lambdas.tolist(),
+            "score": finite_list(path.scores),
+            "standard_error": finite_list(path.standard_errors),
+            "training_score": finite_list(traced.training_scores) if traced else nothing,
+            "effective_df": finite_list(traced.effective_df) if traced else nothing,
+            "coefficients": coefficients(traced.fit, study) if traced and traced.fit else nothing,
+        }
+        shared = hyperparameters(path.best.recipe, entry)
+        described += [
+            dict(zip(columns, row, strict=True), **shared)
+            for row in zip(*columns.values(), strict=True)
+        ]
+    return _CANDIDATES.validate_python(described)

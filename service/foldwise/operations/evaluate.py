@@ -1,0 +1,103 @@
+"""ROC, AUC and paired comparisons for anyone's scores, by DeLong's method."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from foldwise.data.arrays import Floats, Ints
+from foldwise.data.table import Table
+from foldwise.errors import UnusableError, quoted
+from foldwise.operations.classes import describe_confusion, describe_curves
+from foldwise.operations.context import Context
+from foldwise.operations.numbers import finite, finite_list
+from foldwise.operations.target import describe_target, target_name
+from foldwise.operations.wording import counted, notice
+from foldwise.schemas.base import Notice
+from foldwise.schemas.evaluations import (
+    Auc,
+    Classifier,
+    Comparison,
+    EvaluationResponse,
+    EvaluationSpec,
+)
+from foldwise.selection.decision import Decision
+from foldwise.selection.metrics.base import root_sum_of_squares
+from foldwise.selection.metrics.labels import confusion_matrix
+from foldwise.selection.metrics.ranks import AUC
+from foldwise.selection.roc import pooled_curves
+from foldwise.selection.truth import Guesses, Truth
+
+_SECONDS_A_SCORE = 2e-7
+
+
+@np.errstate(all="ignore")
+def evaluate(spec: EvaluationSpec, dataset: Table, context: Context) -> EvaluationResponse:
+    notices, rows = [notice(*pair) for pair in dataset.notices], np.arange(dataset.row_count)
+    name = target_name(spec.target, dataset)
+    target = describe_target(
+        dataset, name, rows, notices, task="classification", positive_label=spec.positive_label
+    )
+    codes, rows = target.read(dataset, rows, notices)
+    scores, rows = _scores(spec, dataset, rows, notices)
+    if len(codes) > 1 or len(np.unique(codes[0, rows])) < 2 or not target.labels:
+        detail = f"{quoted(name)} must hold exactly two classes among the rows that have scores."
+        raise UnusableError("unusable_target", detail, "/target")
+    context.admit(scores.size * _SECONDS_A_SCORE)
+
+    truth = Truth(codes[:, rows], np.ones(len(rows)), np.array([0, len(rows)]), tie_tolerance=0)
+    cuts = (
+        Decision().cuts(truth, scores) if spec.threshold is None else [spec.threshold] * len(scores)
+    )
+    areas, deviations, classifiers = [], [], []
+    for column, own, cut in zip(spec.scores, scores, cuts, strict=True):
+        guesses = Guesses(own[None], (own > cut).astype(np.int64))
+        areas.append(area := float(AUC.by_fold(truth, guesses)[0, 0]))
+        deviations.append(AUC.deviations(truth, guesses)[0])
+        margin = ndtri(0.975) * root_sum_of_squares(deviations[-1])
+        low, high = finite_list(np.clip([area - margin, area + margin], 0, 1))
+        [roc] = describe_curves(pooled_curves(truth, own), target.output_labels, np.zeros(1))
+        matrix = confusion_matrix(truth, guesses, slice(None))
+        confusion = describe_confusion(matrix, target.labels, float(cut))
+        auc = Auc(value=area, low=low, high=high)
+        classifiers.append(Classifier(name=column, auc=auc, roc=roc, confusion=confusion))
+        if high is not None and high < 0.5:
+            message = (
+                f"{quoted(column)} ranks negatives above positives. Check 'positive_label', or "
+                "negate the scores."
+            )
+            notices.append(notice("scores_reversed", message))
+
+    comparisons = [
+        Comparison(
+            first=spec.scores[first],
+            second=spec.scores[second],
+            difference=(difference := areas[first] - areas[second]),
+            p_value=_p_value(difference, deviations[first] - deviations[second]),
+        )
+        for first, second in combinations(range(len(areas)), 2)
+    ]
+    return EvaluationResponse(classifiers=classifiers, comparisons=comparisons, notices=notices)
+
+
+def _p_value(difference: float, deviations: Floats) -> float | None:
+    if difference == 0:
+        return 1.0
+    return finite(2 * ndtr(-abs(difference) / root_sum_of_squares(deviations)))
+
+
+def _scores(
+    spec: EvaluationSpec, dataset: Table, rows: Ints, notices: list[Notice]
+) -> tuple[Floats, Ints]:
+    """classifiers × 1 × the rows that all of them scored; and those rows."""
+    for index, name in enumerate(spec.scores):
+        dataset.column(name, f"/scores/{index}")
+    scores = np.array([dataset.numbers(name)[rows] for name in spec.scores])
+    complete = ~np.isnan(scores).any(axis=0)
+    if lacking := len(rows) - int(complete.sum()):
+        message = (
+            f"Left out {counted(lacking, 'row')} with a missing score, so that every classifier "
+            "is judged on the same rows."
+        )
+        notices.append(notice("rows_without_score", message))
+    return scores[:, None, complete], rows[complete]

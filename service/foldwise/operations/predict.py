@@ -1,0 +1,99 @@
+"""Apply a model to new rows."""
+
+import math
+
+import numpy as np
+
+from foldwise.data.arrays import Floats, Ints, blocks
+from foldwise.data.sample import Features
+from foldwise.data.table import Label, Table
+from foldwise.errors import UnusableError
+from foldwise.operations.context import Context
+from foldwise.operations.documents import read_document
+from foldwise.operations.study import check_cells
+from foldwise.operations.wording import listed, notice, some_rows
+from foldwise.schemas.base import Notice
+from foldwise.schemas.model_document import ModelDocument, Residuals
+from foldwise.schemas.predictions import Predictions, PredictionSpec
+from foldwise.selection.assessment import spread_of
+
+_SECONDS_A_CELL = 5e-9
+
+
+@np.errstate(all="ignore")
+def predict(
+    spec: PredictionSpec, model: ModelDocument, dataset: Table, context: Context
+) -> Predictions:
+    if spec.interval and not model.residuals:
+        detail = "'interval' applies to regression, and this model predicts classes. Leave it out."
+        raise UnusableError("inapplicable_option", detail, "/interval")
+    inputs, predictor = read_document(model)
+    rows, notices = np.arange(dataset.row_count), [notice(*pair) for pair in dataset.notices]
+    features = inputs.read(dataset, rows, notices)
+    check_cells(len(rows), sum(len(m.intercepts) for m in model.members), "scores", context.limits)
+    cells = sum(fit.weights.size + features.width for fit in predictor.members)
+    context.admit(len(rows) * cells * _SECONDS_A_CELL)
+
+    by_member = predictor.member_scores(features, rows)
+    scores, spread = by_member.mean(axis=0), spread_of(by_member)
+    if len(wild := np.flatnonzero(~(np.abs(by_member) < 1e150).all(axis=(0, 1)))):
+        detail = f"The prediction overflows in {some_rows(wild)}. Check their values."
+        raise UnusableError("extreme_value", detail, "/dataset")
+    labels = model.classes.labels if model.classes else None
+    fields = prediction_fields(scores, labels, predictor.labels(scores), spread)
+    if spec.interval and model.residuals:
+        below, above = _margins(model.residuals, spec.interval, notices)
+        fields |= {"low": (scores[0] + below).tolist(), "high": (scores[0] + above).tolist()}
+    outside = _outside_range(model, features, notices)
+    return Predictions.model_validate(fields | {"outside_range": outside, "notices": notices})
+
+
+def prediction_fields(
+    scores: Floats, labels: list[Label] | None, classes: Ints | None, spread: Floats | None
+) -> dict[str, object]:
+    fields: dict[str, object] = {**dict.fromkeys(Predictions.model_fields), "notices": []}
+    if labels and classes is not None:
+        fields |= {
+            "labels": [labels[index] for index in classes.tolist()],
+            "scores": scores.T.tolist(),
+        }
+    else:
+        fields["values"] = scores[0].tolist()
+    return fields | {"spread": None if spread is None else spread.tolist()}
+
+
+def _margins(residuals: Residuals, coverage: float, notices: list[Notice]) -> tuple[float, float]:
+    """A new residual is as likely to take any rank among the held-out ones, which sets the cut."""
+    rank = (residuals.count + 1) * (1 - coverage) / 2
+    if rank < 1 - 1e-9:
+        needed = math.ceil(2 / (1 - coverage) - 1 - 1e-9)
+        message = (
+            f"That interval needs {needed:,} held-out rows, and the model has {residuals.count:,}, "
+            "so it will cover less. Ask for a lower 'interval', or select again on more rows."
+        )
+        notices.append(notice("interval_too_narrow", message))
+    ranks = np.linspace(1, residuals.count, len(residuals.quantiles))
+    below, above = np.interp([rank, residuals.count + 1 - rank], ranks, residuals.quantiles)
+    return float(below), float(above)
+
+
+def _outside_range(model: ModelDocument, features: Features, notices: list[Notice]) -> list[int]:
+    # Null becomes NaN, and like a missing cell it is never beyond anything.
+    low = np.array([column.low for column in model.numeric], dtype=float)
+    high = np.array([column.high for column in model.numeric], dtype=float)
+    rows, columns = np.zeros(len(features.values), dtype=bool), np.zeros(len(low), dtype=bool)
+    for part in blocks(len(rows), len(low)):
+        cells = features.values[part].take(features.numeric, axis=1)
+        beyond = (cells < low) | (cells > high)
+        rows[part] = beyond.any(axis=1)
+        columns |= beyond.any(axis=0)
+    outside = np.flatnonzero(rows)
+    if len(outside):
+        names = [model.numeric[index].name for index in np.flatnonzero(columns).tolist()]
+        message = (
+            f"{listed(names)}: beyond the training range in {some_rows(outside)}. The error "
+            "estimate and intervals do not cover such rows. Check their units, or select again."
+        )
+        notices.append(notice("outside_training_range", message))
+    found: list[int] = outside.tolist()
+    return found

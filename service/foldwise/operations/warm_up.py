@@ -1,0 +1,25 @@
+"""Run every compiled loop once, so that no request pays for compiling or loading it."""
+
+import numpy as np
+
+from foldwise.data.table import Column, Table
+from foldwise.operations.context import Context
+from foldwise.operations.select import select
+from foldwise.schemas.selection_request import SelectionSpec
+
+_NAMES = "a", "b", "group", "number", "sign"
+_REQUESTS: list[dict[str, object]] = [
+    {"target": "number", "validation": {"method": "loo"}, "include": ["model", "path"]},
+    {"target": "number", "validation": {"method": "loo", "group_by": "group"}},
+    {"target": "number", "categorical": ["group"]},
+    {"target": "sign", "validation": {"group_by": "group"}, "assessment": {"folds": 2}},
+]
+
+
+def warm_up() -> None:
+    values = np.random.default_rng(0).normal(size=(24, len(_NAMES)))
+    values[:, 2], values[:, 4] = np.arange(24) // 3, np.arange(24) % 2
+    table = Table(tuple(Column(name, "numeric") for name in _NAMES), values)
+    for request in _REQUESTS:
+        spec = SelectionSpec.model_validate({"assessment": {"method": "none"}} | request)
+        select(spec, table, None, Context()).model_dump_json()

@@ -1,0 +1,53 @@
+"""The best that a model can do without looking at the features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.data.arrays import Floats
+from foldwise.data.sample import Sample
+from foldwise.selection.metrics.base import BlindGuess
+from foldwise.selection.truth import Guesses, Truth, classes_of
+from foldwise.selection.validation import Criterion
+
+
+@dataclass(frozen=True)
+class Blind:
+    """One training set's constant guess for each kind of metric."""
+
+    guesses: dict[BlindGuess, float]
+
+    @classmethod
+    def learn(cls, sample: Sample, criterion: Criterion) -> "Blind":
+        if criterion.decision is None:
+            median, quantile = _quantiles(sample, np.array([0.5, criterion.quantile]))
+            return cls({"mean": sample.target_means[0], "median": median, "quantile": quantile})
+        majority = classes_of(sample.target_means[:, None])[0]
+        positive = 1 if len(sample.targets) == 1 else majority
+        return cls({"majority": majority, "positive": positive, "nothing": 0})
+
+
+def beside_blind(
+    guesses: Guesses, truth: Truth, blinds: Sequence[Blind], kind: BlindGuess
+) -> Guesses:
+    """Two candidates: the model, then the baseline."""
+    constants = np.array([blind.guesses[kind] for blind in blinds]).repeat(np.diff(truth.starts))
+    scores = np.empty((2, *guesses.scores.shape[1:]))
+    scores[0], scores[1] = guesses.scores[0], constants
+    if guesses.labels is None:
+        return Guesses(scores)
+    return Guesses(scores, np.array([guesses.labels[0], constants], dtype=np.int64))
+
+
+def _quantiles(sample: Sample, levels: Floats) -> Floats:
+    """Weighted; the midpoint where a whole interval would do."""
+    targets, weights = sample.targets[0], sample.weights
+    if weights.min() == weights.max():
+        ordered = np.sort(targets)
+    else:
+        order = targets.argsort()
+        ordered, weights = targets[order], weights[order]
+    cumulative = weights.cumsum()
+    ends = np.searchsorted(cumulative, np.outer([1 - 1e-12, 1 + 1e-12], levels * cumulative[-1]))
+    return np.asarray(ordered[ends].sum(axis=0) / 2)

@@ -1,0 +1,49 @@
+"""Rough needs in time and memory, known before any fitting."""
+
+from dataclasses import dataclass
+
+from foldwise.data.sample import Sample
+from foldwise.selection.splits import Splits
+from foldwise.solvers.base import Cost, Recipe
+from foldwise.solvers.registry import SOLVERS
+
+_BATCH_CELLS = 2**23
+_SECONDS_A_SCORE = 5e-9
+
+
+@dataclass(frozen=True)
+class Needs:
+    seconds: float  # Of one core.
+    bytes: float  # For each core at work.
+
+
+def lambda_batch(sample: Sample, splits: Splits) -> int:
+    """How many λ to predict at once: up to a fixed size, or a quarter of the features' own."""
+    slots = len(splits.tests.positions) * len(sample.targets)
+    cells = len(sample) * sample.features.width // 4
+    return max(max(_BATCH_CELLS, cells) // slots, 1)
+
+
+def fit_cost(sample: Sample, recipe: Recipe, lambdas: int, rows: int | None = None) -> Cost:
+    rows = rows or len(sample)
+    width, features = recipe.width(sample.features, rows), sample.features.width
+    cost = SOLVERS[recipe.family].cost(rows, width, recipe, lambdas * len(sample.targets))
+    if recipe.sigma is None:
+        return cost
+    distances = rows * width * features * 4e-11
+    return Cost(
+        cost.seconds + distances, cost.leave_out_seconds, cost.bytes + 24 * width * features
+    )
+
+
+def validation_cost(sample: Sample, splits: Splits, recipe: Recipe, lambdas: int) -> Needs:
+    batch = min(lambda_batch(sample, splits), lambdas)
+    slots = len(splits.tests.positions) * len(sample.targets)
+    if splits.leave_out:
+        cost = fit_cost(sample, recipe, lambdas)
+        seconds = cost.seconds + min(cost.leave_out_seconds, len(splits) * cost.seconds)
+    else:
+        cost = fit_cost(sample, recipe, batch, int(splits.training_sizes(len(sample)).mean()))
+        seconds = cost.seconds * len(splits) * lambdas / batch
+    seconds += slots * lambdas * _SECONDS_A_SCORE
+    return Needs(seconds, cost.bytes + 8 * slots * (2 * batch + 16))

@@ -1,0 +1,65 @@
+"""From scores to classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.data.arrays import Floats, Ints
+from foldwise.selection.roc import pooled_curves
+from foldwise.selection.truth import Truth
+
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True)
+class Decision:
+    """With none of these set, two classes are cut midway between their mean scores."""
+
+    fixed_threshold: float | None = None
+    min_recall: float | None = None
+    max_false_positive_rate: float | None = None
+    balances_classes: bool = False  # More than two classes.
+
+    def cuts(self, truth: Truth, centred: Floats) -> Floats:
+        """Each candidate's learned threshold, on the scale of its centred scores."""
+        positive = truth.targets[0] > 0
+        if positive.all() or not positive.any():
+            return np.zeros(len(centred))
+        if self.min_recall is None and self.max_false_positive_rate is None:
+            sides = truth.weights * positive, truth.weights * ~positive
+            return centred[:, 0] @ ((sides[0] / sides[0].sum() + sides[1] / sides[1].sum()) / 2)
+        curves = [curve for scores in centred for curve in pooled_curves(truth, scores) if curve]
+        if self.min_recall is not None:
+            return np.array([curve.at_least_tpr(self.min_recall) for curve in curves])
+        return np.array([curve.at_most_fpr(self.max_false_positive_rate or 0) for curve in curves])
+
+    def divisors(self, mean_codes: Floats) -> Floats:
+        """A class that training never saw has scores of −1, and must not divide them by 0."""
+        if not self.balances_classes:
+            return np.ones_like(mean_codes)
+        return np.where(mean_codes + 1 > 1e-12, mean_codes + 1, 1.0)
+
+    def held_out_labels(
+        self, truth: Truth, scores: Floats, centred: Floats, mean_codes: Floats
+    ) -> Ints:
+        if len(truth.targets) > 1:
+            return largest(scores, self.divisors(mean_codes))
+        if self.fixed_threshold is not None:
+            return above(scores, self.fixed_threshold)
+        return above(centred, self.cuts(truth, centred)[:, None])
+
+
+def centre(scores: Floats, featureless: Floats) -> Floats:
+    """Leaving rows out moves the intercept against their labels; this takes that back out."""
+    centred = scores - featureless
+    centred[np.abs(centred) < _ROUNDING] = 0  # Even the rounding would follow the labels.
+    return centred
+
+
+def above(scores: Floats, threshold: Floats | float) -> Ints:
+    """Two classes. A score that is the threshold, to rounding, is not above it."""
+    return (scores[..., 0, :] > threshold + _ROUNDING).astype(np.int64)
+
+
+def largest(scores: Floats, divisors: Floats) -> Ints:
+    return np.asarray(((scores + 1) / divisors).argmax(axis=-2))

@@ -1,0 +1,1 @@
+"""How predictions are judged. A metric never knows which solver or shortcut made them."""

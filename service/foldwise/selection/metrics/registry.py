@@ -1,0 +1,11 @@
+"""The metrics of each task."""
+
+from foldwise.selection.metrics.base import Metric
+from foldwise.selection.metrics.labels import ACCURACY, BALANCED_ERROR, ERROR, F1
+from foldwise.selection.metrics.losses import MAE, MSE, PINBALL, R2, RMSE
+from foldwise.selection.metrics.ranks import AUC, AVERAGE_PRECISION
+
+REGRESSION_METRICS: dict[str, Metric] = {m.name: m for m in (MSE, RMSE, MAE, PINBALL, R2)}
+CLASSIFICATION_METRICS: dict[str, Metric] = {
+    m.name: m for m in (AUC, AVERAGE_PRECISION, ERROR, ACCURACY, BALANCED_ERROR, F1)
+}

@@ -1,0 +1,65 @@
+"""Training on the past and testing on what came next."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from foldwise.data.arrays import Floats, Ints
+from foldwise.data.sample import Blocks
+from foldwise.errors import UnusableError
+from foldwise.selection.splits import Scheme, Splits
+
+_PERIODS = 10  # Errors close in time are alike, so intervals treat a period as one observation.
+
+
+@dataclass(frozen=True)
+class Forward(Scheme):
+    times: Floats  # A row without one is in no split.
+    folds: int
+    gap: int = 0
+    groups: Ints | None = None
+    last_fraction: float | None = None  # Test this share of the instants, once, instead.
+
+    def split(self, rows: Ints) -> Splits:
+        instants, count = self._instants(rows)
+        tests, trainings = [], []
+        for start, stop in pairwise(self._edges(count)):
+            test = np.flatnonzero((start <= instants) & (instants < stop))
+            earlier = instants < start - self.gap
+            if self.groups is not None:
+                earlier &= ~np.isin(self.groups[rows], self.groups[rows[test]])
+            if len(test) and earlier.any():
+                tests.append(test)
+                trainings.append(np.flatnonzero(earlier))
+        if not tests:
+            detail = (
+                "A forward split has no earlier rows to train on. Use fewer folds, a smaller gap "
+                "or a longer history" + ("." if self.groups is None else ", or drop 'group_by'.")
+            )
+            raise UnusableError("too_few_rows", detail, "/validation")
+        starts = np.cumsum([0, *map(len, tests)])
+        return Splits((Blocks(np.concatenate(tests), starts),), tuple(trainings))
+
+    def _instants(self, rows: Ints) -> tuple[Ints, int]:
+        """Each row's rank among the distinct times, and their count: the rank of a missing one."""
+        times = self.times[rows]
+        distinct = np.unique(times[~np.isnan(times)])
+        return np.searchsorted(distinct, times), len(distinct)
+
+    def _edges(self, count: int) -> list[int]:
+        """Where each test block starts, and the end. Earlier blocks take the remainder."""
+        if self.last_fraction is not None:
+            return [min(max(count - round(self.last_fraction * count), 1), count - 1), count]
+        size, extra = divmod(count, self.folds + 1)
+        return [block * size + min(block, extra) for block in range(1, self.folds + 2)]
+
+    def outer(self, folds: int) -> Scheme:
+        return replace(self, folds=folds)
+
+    def set_aside(self, fraction: float) -> Scheme:
+        return replace(self, last_fraction=fraction)
+
+    def clusters(self, rows: Ints) -> Ints:
+        instants, count = self._instants(rows)
+        return instants * _PERIODS // count

@@ -1,0 +1,140 @@
+"""Scoring held-out predictions on one set of splits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.compiled import compiled_sums
+from foldwise.data.arrays import Floats, Ints
+from foldwise.data.sample import Observations, Sample
+from foldwise.selection.decision import Decision, centre
+from foldwise.selection.metrics.base import Metric, root_sum_of_squares
+from foldwise.selection.splits import Scheme, Splits
+from foldwise.selection.truth import Guesses, Truth
+
+
+@dataclass(frozen=True)
+class Criterion:
+    metric: Metric
+    decision: Decision | None = None  # None for regression.
+    quantile: float = 0.5
+
+    def guesses(
+        self, truth: Truth, scores: Floats, means: Floats, intercept: float, *, labels: bool
+    ) -> Guesses:
+        """`means` are of the training targets; `intercept` is the share of fits that have one."""
+        if self.decision is None:
+            return Guesses(scores)
+        centred = centre(scores, means * intercept)
+        if not labels:
+            return Guesses(centred)
+        return Guesses(centred, self.decision.held_out_labels(truth, scores, centred, means))
+
+
+@dataclass(frozen=True)
+class Validation:
+    sample: Sample
+    splits: Splits
+    criterion: Criterion
+    clusters: Ints | None
+
+    @classmethod
+    def of(cls, sample: Sample, scheme: Scheme, criterion: Criterion) -> "Validation":
+        splits = scheme.split(sample.rows)
+        positions = splits.tests.positions
+        clusters = scheme.clusters(sample.rows[positions])
+        if clusters is None and len(splits.repeats) > 1:
+            clusters = positions
+        return cls(sample, splits, criterion, clusters)
+
+    @cached_property
+    def truth(self) -> Truth:
+        tests, sample = self.splits.tests, self.sample
+        starts = tests.starts[[0, -1]] if self.splits.leave_out else tests.starts
+        targets, weights = sample.targets.take(tests.positions, 1), sample.weights[tests.positions]
+        return Truth(targets, weights, starts, self.clusters, self.criterion.quantile)
+
+    @cached_property
+    def training_means(self) -> Floats:
+        """The mean target of the rows that trained each slot's fit: outputs × slots."""
+        sample, splits, truth = self.sample, self.splits, self.truth
+        if splits.trainings is not None:
+            means = [sample.take(training).target_means for training in splits.trainings]
+            return splits.tests.spread(np.array(means).T)
+        held, starts = truth.targets - sample.target_means[:, None], splits.tests.starts[:-1]
+        remaining = sample.total_weight - np.add.reduceat(truth.weights, starts)
+        shifts = np.add.reduceat(held * truth.weights, starts, axis=1) / remaining
+        return splits.tests.spread(sample.target_means[:, None] - shifts)
+
+    def guesses(self, scores: Floats, intercept: float, *, labels: bool = False) -> Guesses:
+        if self.criterion.decision is None:
+            return Guesses(scores)
+        labels = labels or self.criterion.metric.needs_labels
+        means = self.training_means
+        return self.criterion.guesses(self.truth, scores, means, intercept, labels=labels)
+
+    def judge(self, scores: Floats, intercept: bool) -> Floats:
+        """Rows of score, standard error, squared error and absolute error, by candidate."""
+        squared, absolute = _errors(
+            scores, self.truth.targets, self.truth.weights, self.truth.starts
+        )
+        sound = np.isfinite(squared)
+        if not sound.all():
+            scores = np.where(sound[:, None, None], scores, 0.0)
+        values, deviations = self.measure(self.guesses(scores, intercept))
+        judged = np.array([values, root_sum_of_squares(deviations), squared, absolute])
+        judged[:, ~sound] = np.nan
+        return judged
+
+    def measure(self, guesses: Guesses) -> tuple[Floats, Floats]:
+        """Each candidate's score, and deviations whose squares sum to that score's variance."""
+        metric = self.criterion.metric
+        truth = metric.usable_folds(self.truth)
+        by_fold, count = metric.by_fold(truth, guesses), truth.fold_count
+        if count == 1:
+            return by_fold[:, 0], metric.deviations(truth, guesses)
+        values = by_fold.sum(axis=1) / count
+        # Repeats reuse the same rows, so they do not shrink the error.
+        folds = count / len(self.splits.repeats)
+        return values, (by_fold - values[:, None]) / np.sqrt((count - 1) * folds)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Detached, (self.sample.rows, self.splits, self.criterion, self.clusters)
+
+    def on(self, observations: Observations) -> "Validation":
+        return self
+
+
+@dataclass(frozen=True)
+class Detached:
+    """What a validation is after pickling, until it is given the observations again."""
+
+    rows: Ints
+    splits: Splits
+    criterion: Criterion
+    clusters: Ints | None
+
+    def on(self, observations: Observations) -> Validation:
+        return Validation(
+            Sample(observations, self.rows), self.splits, self.criterion, self.clusters
+        )
+
+
+@compiled_sums
+def _errors(scores: Floats, targets: Floats, weights: Floats, starts: Ints) -> Floats:
+    """Each candidate's squared and absolute error, as means over folds, in one pass."""
+    errors = np.zeros((2, len(scores)))
+    for fold in range(len(starts) - 1):
+        held = slice(starts[fold], starts[fold + 1])
+        shares = weights[held] / (weights[held].sum() * (len(starts) - 1))
+        for candidate, output in np.ndindex(scores.shape[:2]):
+            actual, predicted = targets[output, held], scores[candidate, output, held]
+            squared = absolute = 0.0
+            for i in range(len(shares)):
+                residual = abs(actual[i] - predicted[i])
+                squared += shares[i] * residual * residual
+                absolute += shares[i] * residual
+            errors[0, candidate] += squared
+            errors[1, candidate] += absolute
+    return errors

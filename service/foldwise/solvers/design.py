@@ -1,0 +1,102 @@
+"""A least-squares problem, read a block of rows at a time so that it is never held whole."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from foldwise.data.arrays import Floats, Ints, blocks
+from foldwise.data.bases import Rbf
+from foldwise.data.fit import Encoder
+from foldwise.data.sample import Sample
+from foldwise.parallel import parallel_map
+from foldwise.solvers.lapack import times_upper
+
+_LANES = 8  # Fixed, so that sums round the same way on any number of cores.
+
+
+@dataclass(frozen=True)
+class Design:
+    """Encoded rows X and targets Y. Its Gram matrix and R factor are those of √w·[1, X, Y]."""
+
+    sample: Sample
+    encoder: Encoder
+    intercept: bool
+    whitener: Floats | None = None  # If given, the penalty is on the weights of X @ whitener.
+
+    @property
+    def width(self) -> int:
+        return self.encoder.width(self.sample.features)
+
+    @property
+    def target_centre(self) -> Floats:
+        return self.sample.target_means * self.intercept
+
+    def row_blocks(self, count: int) -> list[slice]:
+        return blocks(count, self.width, at_least=min(self.width, 1024))
+
+    def encoded(self, positions: Ints | slice) -> Floats:
+        return self.encoder(self.sample.features, self.sample.rows[positions])
+
+    def centred_targets(self, positions: Ints | slice) -> Floats:
+        return self.sample.targets[:, positions] - self.target_centre[:, None]
+
+    def weighted(self, positions: Ints | slice) -> tuple[Floats, Floats]:
+        """√w·X and √w·[1, Y], for these rows."""
+        columns = self.encoded(positions)
+        if self.whitener is not None:
+            columns = times_upper(columns, self.whitener)
+        roots = np.sqrt(self.sample.weights[positions])
+        if (roots != 1).any():
+            columns *= roots[:, None]
+        return columns, np.concatenate(([roots], self.centred_targets(positions) * roots)).T
+
+    def gram(self) -> Floats:
+        return self.combine(np.arange(len(self.sample)), lambda p: gram_of(*self.weighted(p)))
+
+    def triangular_factor(self) -> Floats:
+        def rows(positions: Ints) -> Floats:
+            columns, others = self.weighted(positions)
+            return np.hstack((others[:, :1], columns, others[:, 1:]))
+
+        def merge(upper: Floats, lower: Floats) -> Floats:
+            return np.linalg.qr(np.vstack((upper, lower)), mode="r")
+
+        return np.linalg.qr(self.combine(np.arange(len(self.sample)), rows, merge), mode="r")
+
+    def combine(
+        self,
+        positions: Ints,
+        summarise: Callable[[Ints], Floats],
+        merge: Callable[[Floats, Floats], Floats] = np.add,
+    ) -> Floats:
+        """The merged summaries of blocks of these rows."""
+        parts = self.row_blocks(len(positions))
+
+        def run(lane: int) -> Floats:
+            return reduce(merge, (summarise(positions[part]) for part in parts[lane::_LANES]))
+
+        return reduce(merge, parallel_map(run, range(min(_LANES, len(parts)))))
+
+    def known_nullity(self, gram: Floats) -> int:
+        """Directions with no variance by construction: empty columns, and levels that sum to 1."""
+        squares = gram.diagonal()[1 : 1 + self.width]
+        counts = self.sample.features.level_counts
+        if isinstance(self.encoder.basis, Rbf) or not len(counts):
+            return int((squares == 0).sum())
+        numbers, levels = np.split(squares, [self.width - counts.sum()])
+        empty = (numbers == 0).sum() + (levels <= 1e-13 * gram[0, 0]).sum()
+        return int(empty) + len(counts) - (not self.intercept)
+
+
+def gram_of(columns: Floats, others: Floats) -> Floats:
+    """The Gram matrix of [the first of `others`, `columns`, the rest of `others`]."""
+    stop = 1 + columns.shape[1]
+    outer = np.array([0, *range(stop, stop + others.shape[1] - 1)])
+    gram = np.empty((outer[-1] + 1, outer[-1] + 1))
+    gram[1:stop, 1:stop] = columns.T @ columns
+    gram[outer, 1:stop] = across = others.T @ columns
+    gram[1:stop, outer] = across.T
+    gram[outer[:, None], outer] = others.T @ others
+    return gram

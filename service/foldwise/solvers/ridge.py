@@ -1,0 +1,69 @@
+"""Ridge regression: minimise ½ Σ wᵢrᵢ² + (λ/2)‖β‖², tall or wide."""
+
+import numpy as np
+
+from foldwise.data.arrays import Floats
+from foldwise.data.preparation import Preparation
+from foldwise.data.sample import Blocks, Sample
+from foldwise.parallel import parallel_map
+from foldwise.solvers.base import Cost, LambdaRange, Path, Recipe, Solver
+from foldwise.solvers.design import Design
+from foldwise.solvers.factorise import factorise
+from foldwise.solvers.fold_grams import FoldGrams
+from foldwise.solvers.hat_matrix import SpectralPath
+
+
+class Ridge(Solver):
+    is_linear = True
+
+    def path(
+        self, sample: Sample, recipe: Recipe, preparation: Preparation, lambdas: Floats
+    ) -> Path:
+        design = Design(sample, recipe.encoder(sample, preparation), recipe.intercept)
+        spectrum = factorise(design, float(lambdas.min()))
+        return SpectralPath(spectrum, column_for_each_row=recipe.sigma is not None)
+
+    def cross_validate(
+        self, sample: Sample, recipe: Recipe, folds: Blocks, lambdas: Floats
+    ) -> Floats | None:
+        if not FoldGrams.suit(sample, recipe, folds):
+            return None
+        grams = FoldGrams(sample, recipe, folds)
+        scores = np.empty((len(lambdas), *sample.targets.shape))
+
+        def fill(fold: int) -> None:
+            fit = SpectralPath(grams.spectrum_without(fold, float(lambdas.min()))).fit(lambdas)
+            scores[:, :, folds.slots(fold)] = fit.predict(sample.features, sample.rows[folds[fold]])
+
+        parallel_map(fill, range(len(folds)))
+        return scores
+
+    def lambda_range(self, sample: Sample, recipe: Recipe) -> LambdaRange:
+        least, total = column_scales(sample, recipe)
+        return LambdaRange(1e-4 * least, 1e2 * total, per_decade=4, floor=1e-16 * least)
+
+    def cost(self, rows: int, width: int, recipe: Recipe, lambdas: int) -> Cost:
+        return least_squares_cost(rows, width, lambdas)
+
+
+def least_squares_cost(rows: int, width: int, lambdas: int) -> Cost:
+    rank, cells = min(rows, width), float(rows) * width
+    fit = 2e-4 + cells * (3e-9 + rank * 3e-11) + rank**3 * 1.5e-10
+    memory = 8 * (12 * rank**2 + (2 * cells if width >= rows else 0) + 2 * lambdas * width)
+    return Cost(fit, rows * (width + 2 * lambdas) * (2e-9 + rank * 4e-11), memory)
+
+
+def column_scales(sample: Sample, recipe: Recipe) -> tuple[float, float]:
+    """The sums of squares of the smallest varying column and of all columns, which λ rivals."""
+    preparation = recipe.prepare(sample)
+    if recipe.sigma is None and recipe.degree is None:
+        variances = preparation.variances(sample)
+    else:
+        some = sample.take(np.arange(0, len(sample), 1 + len(sample) // 500))
+        columns = recipe.encoder(some, preparation)(sample.features, some.rows)
+        variances = columns.var(axis=0)
+        if recipe.sigma is not None:
+            variances = np.array([variances.mean(), variances.mean() * len(sample)])
+    varying = variances[variances > 0] if variances.any() else np.ones(1)
+    least = max(varying.min(), 1e-40 * varying.sum())
+    return sample.total_weight * float(least), sample.total_weight * float(varying.sum())
