@@ -10,6 +10,11 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from foldwise.limits import Limits
 
+_MEMORY_CAPS = [  # Control groups, version 2 and version 1.
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+]
+
 
 def _split(entries: object) -> object:
     if isinstance(entries, str):
@@ -21,6 +26,12 @@ def _usable_cores() -> int:
     import joblib  # Here, because it is slow to import and workers never ask.
 
     return int(joblib.cpu_count())  # Follows CPU affinity and the container's quota.
+
+
+def _usable_memory() -> int:
+    """The usual limit, unless the container would kill a worker that came near it."""
+    caps = [path.read_text().strip() for path in _MEMORY_CAPS if path.exists()]
+    return min([Limits.max_memory_bytes, *(int(cap) * 3 // 4 for cap in caps if cap.isdigit())])
 
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -56,7 +67,7 @@ class Settings(BaseSettings):
     max_columns: PositiveInt = Limits.max_columns
     max_depth: PositiveInt = Limits.max_depth
     max_candidates: PositiveInt = Limits.max_candidates
-    max_memory_bytes: PositiveInt = Limits.max_memory_bytes
+    max_memory_bytes: PositiveInt = Field(default_factory=_usable_memory)
 
     @cached_property
     def limits(self) -> Limits:

@@ -1,5 +1,6 @@
 """The OpenAPI document. FastAPI sees no request bodies, since workers read them; this adds them."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,18 +30,74 @@ _WITH_BODY = {
     415: "An unknown format.",
     504: "Past the deadline.",
 }
-_request_schemas: dict[str, type[BaseModel]] = {}
+_REQUEST_ID = {
+    "name": "X-Request-ID",
+    "in": "header",
+    "description": "Marks this request in the log, and comes back in the reply.",
+    "schema": {"type": "string"},
+}
+# Kept aside until the document is made, since FastAPI would drop the nulls from examples.
+_bodies: list[tuple[type[BaseModel], Mapping[str, Json]]] = []
 
 
 def takes(request: type[BaseModel], examples: Mapping[str, Json]) -> Json:
     """A route's `openapi_extra`: its body as JSON, with examples by title, or as a file upload."""
-    _request_schemas[request.__name__] = request
-    as_json = {
-        "schema": {"$ref": _REFERENCE.format(model=request.__name__)},
-        "examples": {title: {"value": body} for title, body in examples.items()},
+    _bodies.append((request, examples))
+    return {"x-body": len(_bodies) - 1}
+
+
+def document(app: FastAPI) -> Json:
+    whole = get_openapi(
+        title=app.title,
+        version=app.version,
+        description=app.description,
+        routes=app.routes,
+        separate_input_output_schemas=False,
+    )
+    for path, operations in whole["paths"].items():
+        for operation in operations.values():
+            if "x-body" in operation:
+                operation["requestBody"] = _request_body(*_bodies[operation.pop("x-body")])
+                operation.setdefault("parameters", []).append(_REQUEST_ID)
+            _add_refusals(path, operation)
+    whole["components"] = {
+        "schemas": _all_schemas(whole["components"]["schemas"]),
+        "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}},
     }
-    content = {"application/json": as_json, "multipart/form-data": {"schema": _form(request)}}
-    return {"requestBody": {"required": True, "content": content}}
+    return whole
+
+
+def _all_schemas(of_responses: Json) -> Json:
+    requests = [request for request, _ in _bodies]
+    _, of_requests = models_json_schema(
+        [(schema, "validation") for schema in (Problem, *requests)], ref_template=_REFERENCE
+    )
+    forms = {_form_name(request): _form(request) for request in requests}
+    schemas = of_responses | of_requests["$defs"] | forms
+    for schema in schemas.values():
+        for field in schema.get("properties", {}).values():
+            _describe_default(field)
+    return {name: schemas[name] for name in sorted(schemas) if not name.endswith("ValidationError")}
+
+
+def _describe_default(field: Json) -> None:
+    """In words only, because TypeScript generators make a field with a `default` compulsory."""
+    if (default := field.pop("default", None)) not in (None, []):
+        words = f"{field.get('description', '')} Default: `{json.dumps(default)}`."
+        field["description"] = words.lstrip()
+
+
+def _request_body(request: type[BaseModel], examples: Mapping[str, Json]) -> Json:
+    titled = {title: {"value": body} for title, body in examples.items()}
+    content = {
+        "application/json": {**_of_schema(request.__name__), "examples": titled},
+        "multipart/form-data": _of_schema(_form_name(request)),
+    }
+    return {"required": True, "content": content}
+
+
+def _form_name(request: type[BaseModel]) -> str:
+    return request.__name__.removesuffix("Request") + "Form"
 
 
 def _form(request: type[BaseModel]) -> Json:
@@ -60,31 +117,7 @@ def _form(request: type[BaseModel]) -> Json:
         parts["test"] = file("A second file with the same columns, to estimate the error on.")
     if len(keys) > 1:
         parts["spec"] = text("The rest of the JSON body.")
-    name = request.__name__.removesuffix("Request") + "Form"
-    return {"title": name, "type": "object", "required": ["dataset"], "properties": parts}
-
-
-def document(app: FastAPI) -> Json:
-    whole = get_openapi(
-        title=app.title,
-        version=app.version,
-        description=app.description,
-        routes=app.routes,
-        separate_input_output_schemas=False,
-    )
-    for path, operations in whole["paths"].items():
-        for operation in operations.values():
-            _add_refusals(path, operation)
-    described = [(schema, "validation") for schema in (*_request_schemas.values(), Problem)]
-    _, added = models_json_schema(described, ref_template=_REFERENCE)  # type: ignore[arg-type]
-    schemas = whole["components"]["schemas"] | added["$defs"]
-    for unused in ("HTTPValidationError", "ValidationError"):
-        schemas.pop(unused, None)
-    whole["components"] = {
-        "schemas": dict(sorted(schemas.items())),
-        "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}},
-    }
-    return whole
+    return {"type": "object", "required": ["dataset"], "properties": parts}
 
 
 def _add_refusals(path: str, operation: Json) -> None:
@@ -93,6 +126,10 @@ def _add_refusals(path: str, operation: Json) -> None:
     else:
         operation["security"] = [{"apiKey": []}, {}]  # A local server may have no keys.
         refusals = _ANY_ROUTE | (_WITH_BODY if "requestBody" in operation else {})
-    content = {MEDIA_TYPE: {"schema": {"$ref": _REFERENCE.format(model=Problem.__name__)}}}
+    content = {MEDIA_TYPE: _of_schema(Problem.__name__)}
     for status, description in sorted(refusals.items()):
         operation["responses"][str(status)] = {"description": description, "content": content}
+
+
+def _of_schema(name: str) -> Json:
+    return {"schema": {"$ref": _REFERENCE.format(model=name)}}

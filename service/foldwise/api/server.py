@@ -33,7 +33,7 @@ def run_server(app: ASGIApp, settings: Settings, host: str, port: int) -> None:
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
 
-    _Server(config).run()
+    _Server(config).run([config.bind_socket()])  # A port in use is found before warming up.
 
 
 class _Server(uvicorn.Server):

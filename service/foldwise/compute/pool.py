@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from foldwise.compute.messages import Task
+from foldwise.compute.messages import PostponedError, Task
 from foldwise.compute.worker import Listener, Worker
 from foldwise.settings import Settings
 
@@ -39,15 +39,18 @@ class Pool:
                 keeper.cancel()
             await asyncio.gather(*keepers, return_exceptions=True)
 
-    async def run(self, task: Task, listener: Listener) -> Any:
-        """Raises `PostponedError` if the worker proves to have died before it took the task."""
-        while (worker := await self._idle.get()).ended.is_set():
-            pass
-        try:
-            return await worker.run(task, listener)
-        finally:
-            if not worker.ended.is_set():
-                self._idle.put_nowait(worker)
+    async def run(self, task: Task, listener: Listener = lambda message: True) -> Any:
+        """The task's result, from the next idle worker. Cancelling this kills that worker."""
+        while True:
+            worker = await self._idle.get()
+            try:
+                return await worker.run(task, listener)
+            except PostponedError:
+                if not worker.ended.is_set():  # Otherwise it died before it took the task.
+                    raise
+            finally:
+                if not worker.ended.is_set():
+                    self._idle.put_nowait(worker)
 
     async def _start(self) -> Worker:
         worker = await Worker.start(self._settings, self._niceness)

@@ -70,9 +70,7 @@ class Scheduler:
 
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout_seconds):
-                while True:
-                    with suppress(PostponedError):
-                        return await self.background.run(task, listen)
+                return await self.background.run(task, listen)
         detail = f"The work was stopped after {timeout_seconds:g} seconds. Ask for less."
         raise DeadlineError("deadline_exceeded", detail)
 

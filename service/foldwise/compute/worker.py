@@ -24,13 +24,18 @@ from foldwise.settings import Settings
 # Hears what a running task says, and answers whether it may go on.
 Listener = Callable[[Progress | Costly | Settling], bool]
 
+_WORKER_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # These two would start threads as they load.
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+    "MIMALLOC_ARENA_RESERVE": "64MiB",  # Arrow's 1 GiB would count against `ulimit -v`.
+}
 # Starting and reaping can block, and `multiprocessing` expects them on one thread at a time.
 _process_thread = ThreadPoolExecutor(1, thread_name_prefix="processes")
 
 
 def preload_workers(modules: list[str]) -> None:
     """Have workers forked from a process that has imported these, none of which starts a thread."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ.update(_WORKER_ENVIRONMENT)
     multiprocessing.set_forkserver_preload([serve_tasks.__module__, *modules])
 
 

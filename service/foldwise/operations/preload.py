@@ -1,20 +1,17 @@
 """Imported once, by the process from which workers are forked, so that each is born warm.
 
-Polars starts threads when it is imported, and so must wait until after the fork.
+Nothing here may start a thread: a lock that it held would stay locked in every worker.
 """
 
 import gc
 import signal
 
-import sqlalchemy  # noqa: F401
+import foldwise.operations.tasks  # noqa: F401
+from foldwise.ingest.warm_up import warm_up as warm_up_readers
+from foldwise.operations.warm_up import warm_up as warm_up_solvers
 
-import foldwise.operations.diagnose
-import foldwise.operations.evaluate
-import foldwise.operations.predict
-import foldwise.operations.select  # noqa: F401
-from foldwise.operations.warm_up import warm_up
-
-warm_up()
+warm_up_readers()
+warm_up_solvers()
 gc.freeze()  # Collections would otherwise copy every shared page into every worker.
 # Service managers signal every process, but requests under way must be allowed to finish.
 signal.signal(signal.SIGTERM, signal.SIG_IGN)

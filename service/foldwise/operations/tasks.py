@@ -34,7 +34,7 @@ _ESTIMATE_SLACK = 4
 
 
 def prepare(link: Link) -> None:
-    """A worker's first task. Importing this module is most of it."""
+    """A worker's first task."""
     parallel.use_cores(link.settings.workers)
 
 

@@ -1,0 +1,63 @@
+"""Tasks for the workers under test. Files tell them when to end, so that no test is timed."""
+
+import hashlib
+import os
+import signal
+import time
+
+from foldwise.compute.spool import Spool
+from foldwise.errors import UnusableError
+
+
+def pid(link):
+    return os.getpid()
+
+
+def niceness(link):
+    return os.nice(0)
+
+
+def echo(link, value):
+    return value
+
+
+def digest_and_double(link, spool):
+    content = bytes(spool.view())
+    return hashlib.sha256(content).digest(), Spool(2 * content)
+
+
+def hold(link, folder, name, *, expect=0.0, settle=False):
+    """Notes each start in a file, and ends once `name.go` exists."""
+    link.expect(expect)
+    if settle:
+        link.settle()
+    link.report_progress(0.5)
+    with (folder / name).open("a") as starts:
+        starts.write(f"{os.getpid()}\n")
+    while not (folder / f"{name}.go").exists():
+        time.sleep(0.01)
+    return name
+
+
+def hold_costly(link, folder, name, seconds):
+    return hold(link, folder, name, expect=seconds)
+
+
+def hold_settled(link, folder, name):
+    return hold(link, folder, name, settle=True)
+
+
+def refuse(link):
+    raise UnusableError("some_code", "Some detail.", "/some/place")
+
+
+def crash(link, secret):
+    raise ValueError(secret)
+
+
+def exhaust_memory(link):
+    return bytearray(2**62)
+
+
+def die(link):
+    os.kill(os.getpid(), signal.SIGKILL)

@@ -1,0 +1,169 @@
+import asyncio
+import hashlib
+import os
+import random
+import signal
+
+import psutil
+import pytest
+
+from foldwise.compute.messages import Task, TaskFailedError, WorkerDiedError
+from foldwise.compute.scheduler import Scheduler
+from foldwise.compute.spool import INLINE_BYTES, Spool
+from foldwise.compute.worker import preload_workers
+from foldwise.errors import DeadlineError, UnavailableError, UnusableError
+from foldwise.settings import Settings
+
+pytestmark = pytest.mark.anyio
+
+
+def task(name, *arguments):
+    return Task(f"tests.compute.tasks:{name}", arguments)
+
+
+@pytest.fixture(scope="module")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="module")
+async def scheduler():
+    """One place in each lane, and two in each queue."""
+    preload_workers(["pytest"])
+    scheduler = Scheduler(Settings(workers=1, max_queued_requests=2), task("pid"))
+    async with scheduler.running():
+        yield scheduler
+
+
+@pytest.fixture
+async def begin(scheduler, tmp_path):
+    """Starts a task that goes on until `finish`. Afterwards, no place may be left taken."""
+    begun = []
+
+    def begin(name, function="hold", *arguments, large=False):
+        run = scheduler.run(task(function, tmp_path, name, *arguments), large=large)
+        begun.append(asyncio.create_task(run))
+        return begun[-1]
+
+    yield begin
+    for running in begun:
+        running.cancel()
+    await asyncio.gather(*begun, return_exceptions=True)
+    assert [(lane.running, len(lane.waiting)) for lane in scheduler.lanes] == [(0, 0)] * 3
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+def starts(path):
+    return [int(pid) for pid in path.read_text().split()] if path.exists() else []
+
+
+async def finish(running, path):
+    path.with_suffix(".go").touch()
+    assert await running == path.name
+
+
+@pytest.mark.parametrize("size", [0, INLINE_BYTES, INLINE_BYTES + 1, 5_000_000])
+async def test_bytes_of_any_size_travel_both_ways(scheduler, size):
+    content = random.Random(0).randbytes(size)
+    digest, doubled = await scheduler.run(task("digest_and_double", Spool(content)))
+    assert digest == hashlib.sha256(content).digest()
+    assert b"".join(doubled.chunks()) == 2 * content
+    assert await scheduler.run(task("echo", content)) == content
+
+
+async def test_a_refusal_comes_back_whole_and_keeps_the_worker(scheduler):
+    before = await scheduler.run(task("pid"))
+    with pytest.raises(UnusableError, match="Some detail") as caught:
+        await scheduler.run(task("refuse"))
+    assert caught.value.places[0].pointer == "/some/place"
+    assert await scheduler.run(task("pid")) == before
+
+
+@pytest.mark.parametrize(
+    ("failing", "error"),
+    [
+        (task("crash", "secret"), TaskFailedError),
+        (task("exhaust_memory"), UnusableError),
+        (task("die"), WorkerDiedError),
+    ],
+)
+async def test_a_failure_costs_only_its_own_task(scheduler, failing, error):
+    with pytest.raises(error) as caught:
+        await scheduler.run(failing)
+    assert "secret" not in repr(caught.value)
+    assert await scheduler.run(task("echo", 1)) == 1
+
+
+async def test_a_worker_killed_while_idle_costs_no_task(scheduler):
+    await until(lambda: scheduler.foreground.alive == scheduler.foreground.size)
+    killed = await scheduler.run(task("pid"))
+    os.kill(killed, signal.SIGKILL)
+    assert await scheduler.run(task("pid")) != killed
+
+
+async def test_cancelling_kills_the_worker(begin, tmp_path):
+    running = begin("a")
+    await until(lambda: starts(tmp_path / "a"))
+    running.cancel()
+    await until(lambda: not psutil.pid_exists(starts(tmp_path / "a")[0]))
+
+
+async def test_costly_tasks_queue_apart_from_cheaper_ones(scheduler, begin, tmp_path):
+    long = scheduler.lanes[2]
+    first = begin("first", "hold_costly", 1000)
+    await until(lambda: starts(tmp_path / "first"))
+    second = begin("second", "hold_costly", 1000)
+    await until(lambda: long.waiting)
+    medium = begin("medium", "hold_costly", 5)
+    await until(lambda: starts(tmp_path / "medium"))
+
+    assert await scheduler.run(task("echo", 1)) == 1
+    await finish(medium, tmp_path / "medium")
+    assert not starts(tmp_path / "second")
+    await finish(first, tmp_path / "first")
+    await finish(second, tmp_path / "second")
+
+
+async def test_a_full_queue_refuses_only_its_own_kind(scheduler, begin):
+    for name in "abcd":  # Two run and two wait.
+        begin(name, large=True)
+    with pytest.raises(UnavailableError, match="max_queued_requests"):
+        await begin("e", large=True)
+    assert await scheduler.run(task("echo", 1)) == 1
+
+
+@pytest.mark.parametrize(("function", "runs"), [("hold", 2), ("hold_settled", 1)])
+async def test_a_task_that_overstays_runs_anew_unless_it_has_stored_something(
+    scheduler, begin, tmp_path, monkeypatch, function, runs
+):
+    await until(lambda: scheduler.foreground.alive == scheduler.foreground.size)
+    monkeypatch.setattr(scheduler.lanes[0], "seconds", 0.01)
+    blocking = [begin(name, large=True) for name in "ab"]
+    overstaying = begin("slow", function)
+    await until(lambda: starts(tmp_path / "slow"))
+    quick = asyncio.create_task(scheduler.run(task("echo", 1)))
+
+    done, _ = await asyncio.wait([quick], timeout=30 if runs == 2 else 0.3)
+    assert bool(done) == (runs == 2)
+    await finish(blocking[0], tmp_path / "a")
+    await finish(overstaying, tmp_path / "slow")
+    assert len(starts(tmp_path / "slow")) == runs
+    assert await quick == 1
+
+
+async def test_background_tasks_have_low_priority_progress_and_a_deadline(scheduler, tmp_path):
+    niceness = await scheduler.run_in_background(task("niceness"), timeout_seconds=30)
+    assert niceness > await scheduler.run(task("niceness"))
+
+    shares = []
+    with pytest.raises(DeadlineError):
+        await scheduler.run_in_background(
+            task("hold", tmp_path, "a"), timeout_seconds=1, on_progress=shares.append
+        )
+    assert shares == [0.5]
+    await until(lambda: not psutil.pid_exists(starts(tmp_path / "a")[0]))
