@@ -25,6 +25,7 @@ from foldwise.selection.runner import Unit
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 5
+_MOST_STEPS_AT_ONCE = 512
 _RETRIES = 2  # Of a unit whose process died.
 
 
@@ -57,12 +58,13 @@ class DaskRunner:
             return [pickle.loads(future.result()) for future in futures]
 
     def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
-        threads = ThreadPoolExecutor(len(steps) or 1, thread_name_prefix="step")
+        threads = ThreadPoolExecutor(_MOST_STEPS_AT_ONCE, thread_name_prefix="step")
         try:
             futures = [threads.submit(copy_context().run, step) for step in steps]
             return [future.result() for future in futures]
         finally:
-            threads.shutdown(wait=False)  # After a failure, closing the client ends the others.
+            # After a failure, closing the client ends the steps that are under way.
+            threads.shutdown(wait=False, cancel_futures=True)
 
     def _send(self, observations: Observations) -> Future[Parcel]:
         # As a task, not by `scatter`: the scheduler can then send it again if its holders die.

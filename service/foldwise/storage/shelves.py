@@ -65,9 +65,10 @@ class Bucket:
     """Credentials, region and endpoint come from the usual `AWS_*` variables."""
 
     def __init__(self, url: str) -> None:
+        # Not by `client_options`, which would silence all the others, such as AWS_ALLOW_HTTP.
+        os.environ.setdefault("AWS_TIMEOUT", "5m")
         self._store = from_url(
             url,
-            client_options={"timeout": timedelta(minutes=5)},
             retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
         )
 

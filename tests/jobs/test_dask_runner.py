@@ -1,0 +1,71 @@
+"""The runner against a real scheduler and two workers."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import psutil
+import pytest
+
+from foldwise.compute.messages import WorkerDiedError
+from foldwise.errors import UnavailableError, UnusableError
+from tests.jobs import units
+from tests.jobs.services import HOST, Cluster, free_port
+from tests.jobs.work import has_ended
+from tests.server import wait_for
+
+pytestmark = pytest.mark.slow
+dask_runner = pytest.importorskip("foldwise.compute.dask_runner").dask_runner
+
+DATA = {"large": np.arange(10**6, dtype=float), "small": np.arange(3)}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("dask"))
+    try:
+        cluster.wait()
+        yield cluster
+    finally:
+        cluster.kill()
+
+
+def test_units_spread_over_the_workers_which_each_get_the_data_once(cluster, tmp_path):
+    def transfers(dask_worker):
+        return [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
+
+    with dask_runner(cluster.address) as runner, cluster.client() as client:
+        waves = [runner.run(DATA, [units.Meet(tmp_path, n) for n in range(8)]) for _ in range(3)]
+        received = client.run(transfers)
+    for wave in waves:
+        assert [value for value, _ in wave] == list(range(8))
+    assert len({process for wave in waves for _, process in wave}) == 2
+    assert sorted(map(len, received.values())) == [0, 1]  # The other had it from the scheduler.
+
+
+def test_a_refusal_arrives_as_it_was_raised(cluster):
+    with dask_runner(cluster.address) as runner, pytest.raises(UnusableError) as raised:
+        runner.together([partial(runner.run, DATA, [units.Refuse()])] * 2)
+    assert (raised.value.code, raised.value.places[0].pointer) == ("no", "/here")
+
+
+def test_a_unit_that_kills_its_process_spares_the_workers(cluster):
+    with cluster.client() as client, dask_runner(cluster.address) as runner:
+        before = client.run(os.getpid)
+        with pytest.raises(WorkerDiedError):
+            runner.run(DATA, [units.Die()])
+        assert client.run(os.getpid) == before
+
+
+def test_leaving_stops_a_unit_under_way(cluster, tmp_path):
+    with ThreadPoolExecutor() as threads:
+        with dask_runner(cluster.address) as runner:
+            threads.submit(runner.run, DATA, [units.Hang(tmp_path)])
+            process = psutil.Process(int(wait_for(lambda: list(tmp_path.iterdir()))[0].name))
+        wait_for(partial(has_ended, process), seconds=2)
+
+
+def test_no_scheduler_is_an_outage():
+    with pytest.raises(UnavailableError, match="Dask"), dask_runner(f"tcp://{HOST}:{free_port()}"):
+        pass

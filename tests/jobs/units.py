@@ -1,0 +1,49 @@
+"""Units that a Dask worker can import."""
+
+import os
+import signal
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from foldwise.errors import UnusableError
+
+
+@dataclass
+class Meet:
+    """Finishes only once two processes have come."""
+
+    folder: Path
+    position: int
+    seconds = 1
+
+    def __call__(self, data):
+        (self.folder / str(os.getpid())).touch()
+        deadline = time.monotonic() + 60
+        while len(list(self.folder.iterdir())) < 2 and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return data["large"][self.position] * data["small"][1], os.getpid()
+
+
+@dataclass
+class Hang:
+    folder: Path
+    seconds = 1
+
+    def __call__(self, data):
+        (self.folder / str(os.getpid())).touch()
+        time.sleep(120)
+
+
+class Refuse:
+    seconds = 1
+
+    def __call__(self, data):
+        raise UnusableError("no", "Not this.", "/here")
+
+
+class Die:
+    seconds = 1
+
+    def __call__(self, data):
+        os.kill(os.getpid(), signal.SIGKILL)
