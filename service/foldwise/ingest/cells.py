@@ -2,19 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import reduce
 
 import numpy as np
 
-from foldwise.data.arrays import Bools, Floats
+from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Column, Fault, Form, Kind, Label, Spellings, Table, spelled
 from foldwise.errors import UnusableError, quoted
-from foldwise.ingest.spellings import Reading, Sort, read_word
+from foldwise.ingest.scan.basics import Bytes, compiled
+from foldwise.ingest.spellings import Sort, read_words
+from foldwise.parallel import parallel_map
 
+_BLOCK_CELLS = 2**20
 _OTHER_WAYS = "or list the column in 'categorical' or 'ignore'."
 _PROBLEMS = {
     "not_numeric": "holds text, but the column is used as numbers. Send numbers in it.",
-    "stray_text": "is not a {what}, though most of the column is. Correct it, leave it empty "
+    "stray_text": "is not a {what}, unlike others in its column. Correct it, leave it empty "
     f"(null in JSON) if it is missing, {_OTHER_WAYS}",
     "not_finite": f"is infinite, or too large for a number. Leave it empty, {_OTHER_WAYS}",
     "mixed_spellings": "is written differently from other {what}s in the dataset. "
@@ -44,16 +47,24 @@ def typed_table(cells: Cells, pointer: str) -> Table:
     """Give each column its kind. The table takes over the arrays of `cells`."""
     _check_outline(cells, pointer)
     columns = [Column(name, "numeric") for name in cells.names]
-    if cells.spellings.any():
-        readings = chain(Reading(Sort.MISSING), *map(read_word, cells.words))
-        lexicon = np.fromiter(readings, np.float64).reshape(-1, len(Reading._fields))
-        marked = np.flatnonzero(cells.spellings.any(axis=0))
-        spellings = np.ascontiguousarray(cells.spellings.take(marked, axis=1).T)
-        has_words = (lexicon[:, 0] != Sort.MISSING).take(spellings, mode="clip").any(axis=1)
-        for position, own, is_wordy in zip(marked.tolist(), spellings, has_words, strict=True):
-            values = cells.values[:, position]
-            kind, fault = _type(values, own, lexicon, cells) if is_wordy else ("numeric", None)
-            columns[position] = Column(cells.names[position], kind, own, fault)
+    if cells.words or cells.spellings.any():
+        lexicon = read_words(["", *cells.words])
+        for position, counts in enumerate(_tally(cells, lexicon).T.tolist()):
+            _, numbers, dates, texts, plain, spelled_count = counts
+            if not spelled_count:
+                continue
+            values, spellings = cells.values[:, position], cells.spellings[:, position]
+            kind: Kind = "numeric"
+            fault = None
+            is_mostly_text = 2 * max(plain + numbers, dates) <= plain + numbers + dates + texts
+            if texts and is_mostly_text and not (plain and _is_sparse_measure(values, spellings)):
+                kind = "categorical"
+                fault = _as_categories(values, spellings, plain, lexicon, cells)
+            elif numbers or dates or texts:
+                sort = Sort.DATE if dates > plain + numbers else Sort.NUMBER
+                kind = "date" if sort == Sort.DATE else "numeric"
+                fault = _as_values(values, spellings, sort, lexicon, cells.decimal_mark)
+            columns[position] = Column(cells.names[position], kind, spellings, fault)
     return Table(
         tuple(columns),
         cells.values,
@@ -76,28 +87,51 @@ def _check_outline(cells: Cells, pointer: str) -> None:
         raise UnusableError("duplicate_column", detail, pointer + ("" if place else "/columns"))
 
 
-def _type(
-    values: Floats, spellings: Spellings, lexicon: Floats, cells: Cells
-) -> tuple[Kind, Fault | None]:
-    """The kind that most of a column's cells have. Fills `values` in from its words."""
-    is_plain = ~np.isnan(values)
-    sorts = np.where(is_plain, Sort.NUMBER, lexicon[:, 0].take(spellings, mode="clip"))
-    counts = np.bincount(sorts.astype(np.int64), minlength=len(Sort))
-    sort = Sort.NUMBER if counts[Sort.NUMBER] >= counts[Sort.DATE] else Sort.DATE
-    if 2 * counts[sort] <= len(values) - counts[Sort.MISSING]:
-        _turn_into_words(values, spellings, is_plain, cells)
-        is_text = sorts > Sort.NUMBER
-        return "categorical", _fault("not_numeric", is_text, sort)
+def _tally(cells: Cells, lexicon: Floats) -> Ints:
+    sorts = lexicon[:, 0].astype(np.uint8)
+    step = max(_BLOCK_CELLS // len(cells.names), 64)
+    blocks = [slice(start, start + step) for start in range(0, len(cells.values), step)]
+    counts = parallel_map(
+        lambda rows: _tally_rows(cells.values[rows], cells.spellings[rows], sorts, len(Sort)),
+        blocks,
+    )
+    return reduce(np.add, counts)
 
-    _, first, second, units = lexicon.take(spellings, axis=0, mode="clip").T
+
+@compiled
+def _tally_rows(values: Floats, spellings: Spellings, sorts: Bytes, sort_count: int) -> Ints:
+    """For each column: its words of each sort, then its plain numbers, then its spelled cells."""
+    counts = np.zeros((sort_count + 2, values.shape[1]), np.int64)
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            counts[sort_count, column] += not np.isnan(values[row, column])
+            counts[sort_count + 1, column] += spellings[row, column] != 0
+        for column in range(values.shape[1]):
+            if spellings[row, column] > 0:
+                counts[sorts[spellings[row, column]], column] += 1
+    return counts
+
+
+def _is_sparse_measure(values: Floats, spellings: Spellings) -> bool:
+    """Many different numbers among a word or two, such as "-": unknown markers, not levels."""
+    few_words = len(np.unique(spellings[spellings > 0])) <= 3
+    return few_words and len(np.unique(values[~np.isnan(values)])) > 20
+
+
+def _as_values(
+    values: Floats, spellings: Spellings, sort: Sort, lexicon: Floats, mark: str | None
+) -> Fault | None:
+    """Fill `values` in from the column's words, by the convention that most of them allow."""
+    is_plain = ~np.isnan(values)
+    sorts, first, second, units = lexicon.take(spellings, axis=0, mode="clip").T
+    sorts[is_plain] = Sort.NUMBER
     is_word = (sorts == sort) & ~is_plain
-    mark = None
-    if sort == Sort.NUMBER:
-        mark = cells.decimal_mark
-        if (values[is_plain] % 1).any():  # These were read by the dataset's mark: so are the rest.
-            (first if mark == "," else second)[:] = np.nan
-        elif mark == ".":  # Beside decimal points, "1,2" is more likely a list than a number.
-            second[:] = np.nan
+    if sort == Sort.DATE:
+        mark = None
+    elif (values[is_plain] % 1).any():  # These were read by the dataset's mark: so are the rest.
+        (first if mark == "," else second)[:] = np.nan
+    elif mark == ".":  # Beside decimal points, "1,2" is more likely a list than a number.
+        second[:] = np.nan
     first_fails, second_fails = is_word & np.isnan(first), is_word & np.isnan(second)
     use_second = (second_fails.sum(), mark != ",") < (first_fails.sum(), True)
     chosen = second if use_second else first
@@ -112,21 +146,28 @@ def _type(
         | (has_unit & (units != units[has_unit.argmax()])),
         f"ambiguous_{sort.name.lower()}": is_word & (first != second) & is_open,
     }
-    found = (_fault(code, rows, sort) for code, rows in faults.items() if rows.any())
-    return ("date" if sort == Sort.DATE else "numeric"), next(found, None)
+    found = (_fault(code, int(rows.argmax()), sort) for code, rows in faults.items() if rows.any())
+    return next(found, None)
 
 
-def _turn_into_words(values: Floats, spellings: Spellings, rows: Bools, cells: Cells) -> None:
-    """Numbers in a categorical column are levels like any other."""
-    numbered: dict[tuple[float, int], int] = {}
-    plain = zip(values[rows].tolist(), spellings[rows].tolist(), strict=True)
-    first = len(cells.words) + 1
-    spellings[rows] = [numbered.setdefault(cell, first + len(numbered)) for cell in plain]
-    is_text = cells.form == "text_file"
-    cells.words += [spelled(number, spelling or -is_text) for number, spelling in numbered]
-    values[rows] = np.nan
+def _as_categories(
+    values: Floats, spellings: Spellings, plain_count: int, lexicon: Floats, cells: Cells
+) -> Fault:
+    """Turn the column's numbers into words, since here they are levels like any other."""
+    sorts = lexicon[:, 0]
+    row = next(row for row, word in enumerate(spellings) if word > 0 and sorts[word] > Sort.NUMBER)
+    if plain_count:
+        is_plain = ~np.isnan(values)
+        numbered: dict[tuple[float, int], int] = {}
+        plain = zip(values[is_plain].tolist(), spellings[is_plain].tolist(), strict=True)
+        first = len(cells.words) + 1
+        spellings[is_plain] = [numbered.setdefault(cell, first + len(numbered)) for cell in plain]
+        as_text = -1 if cells.form == "text_file" else 0
+        cells.words += [spelled(number, spelling or as_text) for number, spelling in numbered]
+        values[is_plain] = np.nan
+    return _fault("not_numeric", row, Sort.NUMBER)
 
 
-def _fault(code: str, rows: Bools, sort: Sort) -> Fault:
+def _fault(code: str, row: int, sort: Sort) -> Fault:
     what, example = ("date", "2024-01-31") if sort == Sort.DATE else ("number", "1234.5")
-    return Fault(code, int(rows.argmax()), _PROBLEMS[code].format(what=what, example=example))
+    return Fault(code, row, _PROBLEMS[code].format(what=what, example=example))

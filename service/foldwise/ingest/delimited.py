@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 import numpy as np
+import pyarrow as pa
 from bs4.dammit import UnicodeDammit
 
 from foldwise.data.arrays import Floats
@@ -23,9 +24,15 @@ from foldwise.ingest.bounds import check_shape
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.json_text import as_array
 from foldwise.ingest.layout import HEAD_ROWS, find_header
-from foldwise.ingest.scanning import OPEN_QUOTE, RAGGED, Bytes, count_line_ends, scan_delimited_rows
+from foldwise.ingest.scan.basics import Bytes
+from foldwise.ingest.scan.delimited_rows import (
+    OPEN_QUOTE,
+    RAGGED,
+    count_line_ends,
+    scan_delimited_rows,
+)
+from foldwise.ingest.scan.tokens import Tokens, number_words
 from foldwise.ingest.spellings import read_number
-from foldwise.ingest.tokens import as_tokens, number_words
 from foldwise.limits import Limits
 from foldwise.parallel import parallel_map
 
@@ -137,7 +144,7 @@ def _scan(
     values, spellings = np.empty(shape), np.zeros(shape, np.int32)
     mark = ord(dialect.decimal_mark) if dialect.decimal_mark else _NO_MARK
 
-    def scan(index: int) -> tuple[int, int, int, int, object]:
+    def scan(index: int) -> tuple[int, int, int, int, tuple[Tokens, Spellings]]:
         rows = slice(first_rows[index], first_rows[index + 1])
         count, fault, at, width, words = scan_delimited_rows(
             pieces[index],
@@ -147,24 +154,23 @@ def _scan(
             values[rows],
             spellings[rows],
         )
-        return count, fault, cuts[index] + at, width, as_tokens(*words) if words[1][-1] else None
+        return count, fault, cuts[index] + at, width, (words, spellings[rows])
 
     scanned = parallel_map(scan, range(len(pieces)))
-    height = 0
-    for first, (count, fault, at, width, _) in zip(first_rows, scanned, strict=False):
+    for _, fault, at, width, _ in scanned:
         if fault == OPEN_QUOTE and len(pieces) > 1:  # A cut may have fallen inside a cell.
             return _scan(text, start, dialect, limits, pointer, split=False)
         if fault:
             raise _faulty_row(fault, count_line_ends(text[:at]) + 1, width, dialect, pointer)
+    words = number_words([piece for *_, piece in scanned]).cast(pa.large_string()).to_pylist()
+
+    height = 0
+    for first, (count, *_) in zip(first_rows, scanned, strict=False):
         if height < first:  # Close the gaps left by empty lines.
             for array in values, spellings:
                 array[height : height + count] = array[first : first + count]
         height += count
-
-    values, spellings = values[:height], spellings[:height]
-    tokens = [piece for *_, piece in scanned if piece is not None]
-    words = number_words(tokens, spellings).to_pylist() if tokens else []
-    return values, spellings, [word.decode().replace('""', '"') for word in words]
+    return values[:height], spellings[:height], [word.replace('""', '"') for word in words]
 
 
 def _faulty_row(

@@ -32,7 +32,7 @@ _REFUSALS = {
 def read_file(content: Buffer, limits: Limits, pointer: str) -> Table | Members:
     """The file's table, or its members if it holds one of the JSON forms."""
     view = memoryview(content)
-    if view[:2] == b"\x1f\x8b":
+    if bytes(view[:2]) == b"\x1f\x8b":
         view = memoryview(gunzip(view, limits, pointer))
     start = bytes(view[:512])
     if _JSON_OBJECT.match(start):

@@ -1,6 +1,5 @@
 """The table, records and matrix forms, read straight into arrays on every core."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,19 +24,13 @@ from foldwise.ingest.json_text import (
     escaped,
     split_object,
 )
-from foldwise.ingest.scanning import (
-    OPEN_ARRAY,
-    OPEN_OBJECT,
-    outline_json,
-    scan_json_rows,
-)
-from foldwise.ingest.tokens import as_tokens, number_words
+from foldwise.ingest.scan.json_rows import OPEN_ARRAY, OPEN_OBJECT, outline_json, scan_json_rows
+from foldwise.ingest.scan.tokens import Tokens, as_arrow, number_words
 from foldwise.limits import Limits
 from foldwise.parallel import parallel_map
 
 _PIECE_BYTES = 2**20
 _LEVELS_ABOVE_ROWS = 2
-_WORDS = msgspec.json.Decoder(float_hook=float)  # So that 1e999 is ours to refuse, by its place.
 
 
 def table_from(dataset: dict[str, Any]) -> Table:
@@ -74,7 +67,7 @@ class Rows:
     spellings: Spellings
     widths: NDArray[np.int32]
     words: list[Label]
-    keys: list[pa.DictionaryArray]  # Of records, a piece at a time.
+    keys: list[tuple[Tokens, Spellings]]  # Of records, a piece at a time, with each cell's.
     pointer: str
 
     def grid(self, width: int, authority: str) -> tuple[Floats, Spellings]:
@@ -99,58 +92,51 @@ def scan_rows(
     pieces, widest, depth, _ = outline_json(text, _PIECE_BYTES)
     _, row_count, cell_count = pieces[-1].tolist()
     check_depth(depth + _LEVELS_ABOVE_ROWS, limits, pointer)
-    check_shape(*((widest, 1) if is_column else (row_count, widest)), limits, pointer)
+    check_shape(widest if is_column else row_count, 1 if is_column else widest, limits, pointer)
     values, spellings = np.empty(cell_count), np.zeros(cell_count, np.int32)
+    key_numbers = np.empty(cell_count * (opener == OPEN_OBJECT), np.int32)
     widths = np.empty(row_count, np.int32)
 
-    def place(row: int, column: int, key: object = None) -> str:
-        steps = [column] if is_column else [row] if column < 0 else [row, key or column]
+    def place(row: int, column: int, keys: Tokens, key: int) -> str:
+        step = _names_in(keys, pointer)[key - 1] if key else column
+        steps = [step] if is_column else [row] if column < 0 else [row, step]
         return "/".join([pointer, *map(escaped, steps)])
 
-    def scan(bounds: tuple[list[int], list[int]]) -> tuple[Any, Any]:
-        byte_span, row_span, cell_span = map(slice, *bounds)
-        row, column, words, keys = scan_json_rows(
-            text[byte_span], opener, values[cell_span], spellings[cell_span], widths[row_span]
-        )
+    def scan(bounds: tuple[list[int], list[int]]) -> tuple[tuple[Tokens, Spellings], ...]:
+        byte_span, rows, cells = map(slice, *bounds)
+        outputs = values[cells], spellings[cells], key_numbers[cells], widths[rows]
+        row, column, key, words, keys = scan_json_rows(text[byte_span], opener, *outputs)
         if row >= 0:
             shape = "an array of cells" if opener == OPEN_ARRAY else "an object"
             wanted = shape if column < 0 else "a number, a string, true, false or null"
-            key = _decoded(as_tokens(*keys)[-1:], pointer)[0] if len(keys[1]) > 1 else None
-            where = place(row_span.start + row, column, key)
+            where = place(rows.start + row, column, keys, key)
             raise UnusableError("invalid_dataset", f"{where} must be {wanted}.", where)
-        return (
-            as_tokens(*words) if len(words[1]) > 1 else None,
-            as_tokens(*keys).dictionary_encode() if len(keys[1]) > 1 else None,
-        )
+        return (words, spellings[cells]), (keys, key_numbers[cells])
 
-    scanned = parallel_map(scan, list(pairwise(pieces.tolist())))
-    keys = [piece for _, piece in scanned if piece is not None]
-    words: list[Label] = []
-    if tokens := [piece for piece, _ in scanned if piece is not None]:
-        for index, word in enumerate(_each_decoded(number_words(tokens, spellings))):
-            if word is None or word in (math.inf, -math.inf):
-                cell = int((spellings == index + 1).argmax())
-                row = int(np.searchsorted(widths.cumsum(), cell, side="right"))
-                key = (
-                    _decoded(pa.chunked_array(keys)[cell : cell + 1], pointer)[0] if keys else None
-                )
-                where = place(row, cell - int(widths[:row].sum()), key)
-                detail = f"{where} is neither UTF-8 text nor a number that a 64-bit float can hold."
-                raise UnusableError("invalid_cell", f"{detail} If it is missing, send null.", where)
-            words.append(word)
-    return Rows(values, spellings, widths, words, keys, pointer)
+    word_pieces, key_pieces = zip(*parallel_map(scan, list(pairwise(pieces.tolist()))), strict=True)
+    words = list(_each_decoded(number_words(word_pieces)))
+    if None in words:
+        cell = int((spellings == words.index(None) + 1).argmax())
+        row = int(np.searchsorted(widths.cumsum(), cell, side="right"))
+        keys, _ = key_pieces[np.searchsorted(pieces[:, 2], cell, side="right") - 1]
+        key = key_numbers[cell] if len(key_numbers) else 0
+        where = place(row, cell - int(widths[:row].sum()), keys, key)
+        detail = f"{where} is neither UTF-8 text nor a number that a 64-bit float can hold."
+        raise UnusableError("invalid_cell", f"{detail} If it is missing, send null.", where)
+    return Rows(values, spellings, widths, words, list(key_pieces), pointer)
 
 
 def _each_decoded(tokens: pa.Array) -> Iterator[Any]:
+    """None for a number out of range, or for text that is not UTF-8."""
     for token in tokens.to_pylist():
         try:
-            yield _WORDS.decode(token)
+            yield msgspec.json.decode(token)
         except (msgspec.DecodeError, UnicodeDecodeError):
             yield None
 
 
-def _decoded(keys: pa.Array, pointer: str) -> list[str]:
-    names = list(_each_decoded(keys))
+def _names_in(keys: Tokens, pointer: str) -> list[str]:
+    names = list(_each_decoded(as_arrow(keys)))
     if None in names:
         detail = "A column's name is not UTF-8 text. Encode the JSON as UTF-8."
         raise UnparseableError("invalid_json", detail, pointer)
@@ -170,11 +156,11 @@ def _records(raw: Raw, limits: Limits, pointer: str) -> Cells:
     rows = scan_rows(raw, OPEN_OBJECT, limits, pointer)
     positions: dict[str, int] = {}
     pieces = [np.empty(0, np.int32)]
-    for keys in rows.keys:
-        names = _decoded(keys.dictionary, pointer)
+    for keys, numbers in rows.keys:
+        names = _names_in(keys, pointer)
         known = [positions.setdefault(name, len(positions)) for name in names]
         check_shape(len(rows.widths), len(positions), limits, pointer)
-        pieces.append(np.array(known, np.int32).take(keys.indices.to_numpy()))
+        pieces.append(np.array(known, np.int32).take(numbers - 1))
     columns = np.concatenate(pieces)
     height, width = shape = len(rows.widths), len(positions)
     if len(columns) == height * width and (columns.reshape(shape) == np.arange(width)).all():

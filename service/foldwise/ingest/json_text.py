@@ -1,6 +1,7 @@
 """Take a JSON object apart without decoding its values, and say where bad JSON goes wrong."""
 
 import re
+from codecs import BOM_UTF8
 from functools import cache
 from mmap import mmap
 from typing import Any
@@ -11,7 +12,7 @@ from msgspec import Raw
 
 from foldwise.errors import FoldwiseError, UnparseableError, UnusableError, quoted, suggestion
 from foldwise.ingest.bounds import check_depth
-from foldwise.ingest.scanning import Bytes
+from foldwise.ingest.scan.basics import Bytes
 from foldwise.limits import Limits
 
 Buffer = bytes | bytearray | memoryview | mmap
@@ -24,6 +25,8 @@ DATASET_FORMS = (
 )
 _FILE_ADVICE = "To send a file, use multipart: curl -F dataset=@data.csv -F target=…"
 _UNKNOWN_KEY = re.compile(r"Object contains unknown field `(.*?)`(?: - at `\$\.dataset`)?", re.S)
+_JSON_START = re.compile(rb"\s*[\[{]")
+_BODY = "The body"
 _ABSENT = Raw()
 
 
@@ -41,12 +44,14 @@ def split_object(
     text: Buffer | Raw, keys: tuple[str, ...], limits: Limits, pointer: str, what: str = ""
 ) -> Members:
     """Check all the syntax in one pass, and give the members that are present."""
-    view, what = memoryview(text), what or pointer or "The body"
-    if view[:3] == b"\xef\xbb\xbf":  # Windows tools write this mark, and RFC 8259 lets us skip it.
+    view, what = memoryview(text), what or pointer or _BODY
+    if bytes(view[:3]) == BOM_UTF8:  # Windows tools write this mark, and RFC 8259 lets us skip it.
         view = view[3:]
     try:
         return _members(_decoder(keys).decode(view))
     except msgspec.ValidationError as error:
+        if what == _BODY and not _JSON_START.match(view):
+            raise _malformed("", view, pointer, what) from None
         raise _misshapen(str(error), keys, pointer, what) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise _malformed(str(error), view, pointer, what) from None
@@ -99,12 +104,14 @@ def unknown_key(key: str, keys: tuple[str, ...], pointer: str) -> FoldwiseError:
 def _malformed(message: str, text: memoryview, pointer: str, what: str) -> FoldwiseError:
     position = re.search(r"\(byte (\d+)\)", message)
     at = int(position[1]) if position else len(text)
-    if not bytes(text[:64]).strip() and len(text) <= 64:
+    if not text:
         cause = "it is empty. Send a JSON object; /docs has examples."
-    elif what == "The body" and not bytes(text[:64]).lstrip().startswith((b"{", b"[")):
+    elif what == _BODY and not _JSON_START.match(text):
         cause = f"it does not start with '{{'. {_FILE_ADVICE}"
     elif re.match(rb".?(NaN|Infinity)", text[max(at - 1, 0) : at + 10], re.S):
         cause = f"it has NaN or Infinity at {_line(text, at)}. For a missing cell, send null."
+    elif position and re.search(rb"\\u[dD][89a-fA-F]", text[max(at - 12, 0) : at]):
+        cause = f"it has half a surrogate pair at {_line(text, at)}. Send whole characters."
     elif position:
         reason = message[: position.start()].removeprefix("JSON is malformed: ").strip()
         cause = f"{reason} at {_line(text, at)}. Write it with a JSON library."

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, Notic
     width = np.median([filled[index] for index in used[len(used) // 2 :]])
     header, *below = [index for index in used if 2 * filled[index] > width]
     # A title may have several cells. Then the header is fuller, and the last row of mere text.
-    for index, following in zip(below[:10], below[1:], strict=False):
+    for index, following in pairwise(below[:10]):
         is_fuller = filled[index] > max(filled[:index])
         if is_fuller and _sorts(head[index]) == {Sort.TEXT} != _sorts(head[following]):
             header = index

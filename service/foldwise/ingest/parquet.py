@@ -1,4 +1,4 @@
-"""Parquet files, read by Arrow a batch at a time."""
+"""Parquet files, read by Arrow once it is known that their contents fit the limits."""
 
 from typing import Any
 
@@ -13,12 +13,11 @@ from foldwise.errors import UnparseableError, quoted
 from foldwise.ingest.bounds import check_bytes, check_shape
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.json_dataset import scan_rows
-from foldwise.ingest.scanning import OPEN_ARRAY
+from foldwise.ingest.scan.json_rows import OPEN_ARRAY
 from foldwise.limits import Limits
 from foldwise.parallel import core_count
 
 _JSON = msgspec.json.Encoder(decimal_format="number")
-_BATCH_ROWS = 2**16
 _BLOCK_CELLS = 2**17  # Turned from columns into rows within the processor's cache.
 _TOO_LARGE_FOR_A_FLOAT = "1e999"
 
@@ -56,14 +55,16 @@ def _read(buffer: pa.Buffer, limits: Limits, pointer: str) -> tuple[pa.Table, li
     ]
     chunks = [(at, group.column(at)) for group in groups for at in texts]
     growing = [(at, c) for at, c in chunks if any("DELTA" in name for name in c.encodings)]
-    longest = sum(chunk.total_uncompressed_size for _, chunk in growing) + 1
-    batch_rows = min(_BATCH_ROWS, max(16, limits.max_body_bytes // longest))
+    longest = sum(chunk.total_uncompressed_size for _, chunk in growing) or 1
+    batch_rows = max(16, limits.max_body_bytes // longest if growing else rows)
     as_dictionary = list(set(texts) - {at for at, _ in growing})
     file = pq.ParquetFile(pa.BufferReader(buffer), metadata=metadata, read_dictionary=as_dictionary)
 
     names = None if len(kept) == len(schema) else [field.name for field in kept]
     batches, size = [], 0
-    for batch in file.iter_batches(batch_rows, columns=names, use_threads=core_count() > 1):
+    for batch in file.iter_batches(
+        min(batch_rows, rows + 1), columns=names, use_threads=core_count() > 1
+    ):
         size += batch.get_total_buffer_size() if growing else 0
         check_bytes(size, "The file", limits, pointer)
         batches.append(batch)

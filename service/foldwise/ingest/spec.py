@@ -16,7 +16,7 @@ from foldwise.errors import (
 )
 from foldwise.ingest.bounds import check_depth
 from foldwise.ingest.json_text import Members, as_array, escaped, unknown_key
-from foldwise.ingest.scanning import outline_json
+from foldwise.ingest.scan.json_rows import outline_json
 from foldwise.limits import Limits
 
 Spec = TypeVar("Spec", bound=BaseModel)

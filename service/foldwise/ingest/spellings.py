@@ -6,11 +6,19 @@ between them: a decimal point or a decimal comma; the day first or the month fir
 
 import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from enum import IntEnum
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.data.arrays import Floats
 from foldwise.data.table import BOOLEANS, MISSING_MARKERS, Label
+from foldwise.parallel import parallel_map
 
 
 class Sort(IntEnum):
@@ -43,7 +51,8 @@ _DIGITS = {
     for mark, other, lakhs in [(".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", "")]
 }
 _BARE_DIGITS = {
-    mark: str.maketrans(mark, ".", f"{other}'’{_SPACES}") for mark, other in [".,", ",."]
+    ".": str.maketrans("", "", f",'’{_SPACES}"),
+    ",": str.maketrans(",", ".", f".'’{_SPACES}"),
 }
 
 _MONTH_NAMES = (
@@ -60,7 +69,8 @@ _TIME = (
     r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT|(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
 )
 _DAY, _YEAR, _NAME = r"(?P<day>\d\d?)", r"(?P<year>\d{4}|\d\d)", r"(?P<month>[a-z]{3,9})\.?"
-_WEEKDAY, _ORDINAL = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?", r"(?:st|nd|rd|th|\.)?"
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
+_WEEKDAY, _ORDINAL = rf"(?:(?:{_WEEKDAYS})[a-z]*,? )?", r"(?:st|nd|rd|th|\.)?"
 _DATES = [
     re.compile(pattern + _TIME, re.ASCII | re.IGNORECASE)
     for pattern in [
@@ -75,20 +85,48 @@ _DATES = [
     ]
 ]
 _MAY_BE_DATE = re.compile(r"\d[\w.]*[- /.,]|\d\d?[a-z]{3}\d|[a-z]{3,9}[-., ].*\d\d", re.IGNORECASE)
+_FEW_WORDS = 500
+_BULK_PATTERNS = [
+    r"^[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$",
+    r"^([A-Za-z]|[0-9a-f]{8}-[0-9a-f]{4}-)",  # Text, unless the next pattern matches too.
+    rf"(?i)^({'|'.join(_MONTHS)}|{_WEEKDAYS}|true|false|n[au/])",
+]
 _LONGEST = 400  # More digits than any float has.
 _SECONDS_A_DAY = 86_400
+_EPOCHS = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)  # With no zone, a time is UTC.
+
+
+def read_words(words: list[Label]) -> Floats:
+    """A row for each word's `Reading`. Of many words, Arrow settles the names and timestamps."""
+    readings = np.tile(np.array(_TEXT), (len(words), 1))
+    is_left = np.ones(len(words), np.bool_)
+    if len(words) > _FEW_WORDS:
+        texts = pa.array(list(map(str, words)), pa.large_string())
+        is_iso, is_name, may_be_more = parallel_map(
+            lambda pattern: np.asarray(pc.match_substring_regex(texts, pattern)), _BULK_PATTERNS
+        )
+        is_left = may_be_more | ~is_name
+        with suppress(pa.ArrowInvalid):  # One is not in the calendar.
+            microseconds = np.asarray(texts.filter(is_iso).cast(pa.timestamp("us"))).view(np.int64)
+            readings[is_iso, 0] = Sort.DATE
+            readings[is_iso, 1:3] = (microseconds / 1e6 / _SECONDS_A_DAY)[:, None]
+            is_left &= ~is_iso
+    left = np.flatnonzero(is_left)
+    numbers = chain.from_iterable(read_word(words[index]) for index in left.tolist())
+    readings[left] = np.fromiter(numbers, np.float64).reshape(-1, len(_TEXT))
+    return readings
 
 
 def read_word(word: Label) -> Reading:
     text = str(word).strip()
     if text in MISSING_MARKERS:
         return _MISSING
-    if len(text) > _LONGEST:
-        return _TEXT
     if (truth := BOOLEANS.get(text.lower())) is not None:
         return Reading(Sort.NUMBER, truth, truth)
     if not isinstance(word, str):
         return Reading(Sort.NUMBER, float(text), float(text))
+    if len(text) > _LONGEST:
+        return _TEXT
     return _read_iso_date(text) or read_number(text) or _read_date(text) or _TEXT
 
 
@@ -119,7 +157,7 @@ def _read_iso_date(text: str) -> Reading | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    days = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() / _SECONDS_A_DAY
+    days = (moment - _EPOCHS[bool(moment.tzinfo)]).total_seconds() / _SECONDS_A_DAY
     return Reading(Sort.DATE, days, days)
 
 

@@ -6,12 +6,12 @@ then the spellings of each column that has them, as int32.
 """
 
 import struct
+from mmap import mmap
 
 import msgspec
 import numpy as np
 
 from foldwise.data.table import Column, Fault, Form, Kind, Label, Table
-from foldwise.ingest.json_text import Buffer
 
 _MAGIC, _VERSION, _ALIGNMENT = b"FWTABLE\0", 1, 64
 _PREFIX = struct.Struct("<8sQQ")
@@ -49,7 +49,7 @@ def dump_table(table: Table) -> bytes:
     )
 
 
-def load_table(buffer: Buffer) -> Table:
+def load_table(buffer: bytes | memoryview | mmap) -> Table:
     """The table's arrays are read-only views of `buffer`. Raises ValueError if it is damaged."""
     view = memoryview(buffer).toreadonly()
     if len(view) < _PREFIX.size or view[: len(_MAGIC)] != _MAGIC:
@@ -58,12 +58,14 @@ def load_table(buffer: Buffer) -> Table:
     if version != _VERSION:
         raise ValueError(f"This table has format version {version}: it needs a later Foldwise.")
     start = _PREFIX.size + length
-    header = msgspec.json.decode(view[_PREFIX.size : start], type=_Header)
-
-    values = np.frombuffer(view, "<f8", header.rows * len(header.columns), start)
-    spelled_count = sum(is_spelled for _, _, is_spelled, _ in header.columns)
-    rest = np.frombuffer(view[start + values.nbytes :], "<i4")
-    spellings = iter(rest.reshape(spelled_count, header.rows))
+    try:
+        header = msgspec.json.decode(view[_PREFIX.size : start], type=_Header)
+        values = np.frombuffer(view, "<f8", header.rows * len(header.columns), start)
+        spelled_count = sum(is_spelled for _, _, is_spelled, _ in header.columns)
+        rest = np.frombuffer(view[start + values.nbytes :], "<i4")
+        spellings = iter(rest.reshape(spelled_count, header.rows))
+    except ValueError as error:
+        raise ValueError("The stored table is damaged or cut short.") from error
     return Table(
         tuple(
             Column(name, kind, next(spellings) if is_spelled else None, fault)
