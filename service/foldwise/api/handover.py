@@ -15,7 +15,7 @@ from foldwise.compute.lanes import ByteBudget
 from foldwise.compute.messages import Reply, Task, Upload
 from foldwise.compute.scheduler import Scheduler
 from foldwise.compute.spool import Spool
-from foldwise.errors import DeadlineError, TooLargeError, UnavailableError
+from foldwise.errors import DeadlineError, TooLargeError
 from foldwise.settings import Settings
 
 _SMALL_BODY_BYTES = 4 * 2**20
@@ -99,11 +99,7 @@ async def _receive_body(request: Request, body: Spool, budget: ByteBudget) -> No
         chunk, more = message.get("body", b""), message.get("more_body", False)
         make_room(body.size + len(chunk))
         budget.used += len(chunk)
-        try:
-            body.write(chunk)
-        except OSError:
-            detail = "The server has no room for the body just now. Try again shortly."
-            raise UnavailableError("no_room", detail) from None
+        body.write(chunk)
 
 
 def _too_large(limit: int) -> TooLargeError:

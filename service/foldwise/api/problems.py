@@ -117,6 +117,6 @@ def _allowed_methods(app: FastAPI, request: Request) -> str:
     scope = {key: request.scope[key] for key in ("type", "path", "root_path", "headers")}
     return ", ".join(
         method
-        for method in ("GET", "POST", "DELETE")
+        for method in ("GET", "HEAD", "POST", "DELETE")
         if any(route.matches(scope | {"method": method})[0] == Match.FULL for route in app.routes)
     )

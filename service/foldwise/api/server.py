@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import resource
 import signal
 import socket
 from types import FrameType
@@ -13,11 +14,14 @@ from foldwise.api.protocol import BoundedProtocol
 from foldwise.logs import configure_logging
 from foldwise.settings import Settings
 
+_OPEN_FILES = 10_240  # A full queue holds more connections and bodies than the usual 1,024.
 _log = logging.getLogger(__name__)
 
 
 def run_server(app: ASGIApp, settings: Settings, host: str, port: int) -> None:
     configure_logging(settings.log_level)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     config = uvicorn.Config(
         app,
         host=host,

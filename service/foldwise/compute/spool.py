@@ -9,6 +9,8 @@ import tempfile
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from foldwise.errors import UnavailableError
+
 INLINE_BYTES = 128 * 2**10
 _CHUNK_BYTES = 2**20
 
@@ -34,12 +36,14 @@ class Spool:
         if self.size <= INLINE_BYTES:
             self._held += chunk
             return
-        if self.file is None:
-            self.file = tempfile.TemporaryFile()  # noqa: SIM115  It outlives this call.
-            self.file.write(self._held)
-            self._held = b""
-        self.file.write(chunk)
-        self.file.flush()
+        chunk, self._held = self._held + chunk, b""
+        try:
+            self.file = self.file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            while chunk:
+                chunk = chunk[self.file.write(chunk) :]
+        except OSError:
+            detail = "The server's temporary folder has no room just now. Try again shortly."
+            raise UnavailableError("no_room", detail) from None
 
     def view(self) -> bytes | mmap.mmap:
         if self.file is None:

@@ -49,3 +49,6 @@ class ServiceLimits(Schema):
     """Of all the bodies and replies held at one time."""
     workers: int
     """The cores that requests share."""
+    job_timeout_seconds: float
+    job_retention_seconds: float
+    max_queued_jobs: int
