@@ -18,12 +18,12 @@ class Preparation:
     factor: Floats
 
     @classmethod
-    def learn(cls, sample: Sample, *, centre: bool, scale: bool) -> "Preparation":
+    def learn(cls, sample: Sample, *, standardize: bool) -> "Preparation":
         mean, variance = sample.moments.mean, sample.moments.variance
-        factor = np.ones_like(mean)
-        if scale:
-            factor = np.divide(1, np.sqrt(variance), out=np.zeros_like(mean), where=variance > 0)
-        return cls(mean, mean if centre else np.zeros_like(mean), factor)
+        if not standardize:
+            return cls(mean, np.zeros(len(mean)), np.ones(len(mean)))
+        factor = np.divide(1, np.sqrt(variance), out=np.zeros(len(mean)), where=variance > 0)
+        return cls(mean, mean, factor)
 
     def apply(self, features: Features, rows: Ints) -> Floats:
         """rows × features.width."""
@@ -38,8 +38,8 @@ class Preparation:
         """Of each prepared column over `sample`."""
         features, variances = sample.features, [sample.moments.variance * self.factor**2]
         for codes, count in zip(features.codes.T, features.level_counts, strict=True):
-            shares = np.bincount(codes[sample.rows], sample.weights, count)
-            shares /= shares.sum()
+            totals = np.bincount(codes[sample.rows], sample.weights, count)
+            shares = totals / totals.sum()
             variances.append(shares * (1 - shares))
         return np.concatenate(variances)
 

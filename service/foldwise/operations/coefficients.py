@@ -28,7 +28,7 @@ def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
     else:
         intercepts = fit.intercepts + _expand(values, basis, preparation)
 
-    labels = study.target.output_labels or [None]
+    labels: list[Label | None] = [*study.target.output_labels] or [None]
     finite = np.isfinite(values).all(axis=(1, 2)) & np.isfinite(intercepts).all(axis=1)
 
     def formula(step: int, output: int) -> Coefficients:
@@ -39,7 +39,7 @@ def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
 
     return [
         [formula(step, output) for output in range(len(labels))] if sound else None
-        for step, sound in enumerate(finite.tolist())
+        for step, sound in enumerate(np.ravel(finite))
     ]
 
 
@@ -66,7 +66,8 @@ def _expand(values: Floats, basis: Polynomial, preparation: Preparation) -> Floa
     """Multiply out each monomial of (x − centre) × factor, in place. Returns the constants."""
     monomials = [(), *basis.monomials()]
     index = {monomial: place for place, monomial in enumerate(monomials)}
-    sources, targets, amounts = [], [], []
+    sources, targets = [], []
+    amounts: list[float] = []
     for source, monomial in enumerate(monomials[1:]):
         expansion: dict[tuple[int, ...], float] = {(): 1.0}
         for column in monomial:

@@ -30,7 +30,8 @@ def filled_models(spec: ModellingSpec, study: Study) -> list[ModelSpec]:
         family for family, solver in SOLVERS.items() if solver.classifies or not study.target.labels
     ]
     filled = []
-    for index, model in enumerate(spec.models or [ModelSpec(family=family) for family in suitable]):
+    models = spec.models or [ModelSpec.model_validate({"family": family}) for family in suitable]
+    for index, model in enumerate(models):
         if model.family not in suitable:
             detail = (
                 f"'{model.family}' is for regression, and the target holds classes. Use "

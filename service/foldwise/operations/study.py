@@ -48,7 +48,7 @@ def make_study(
     *,
     task: Task | None,
     positive_label: Label | None = None,
-    split_by: dict[str, str] | None = None,
+    split_by: dict[str, str | None] | None = None,
 ) -> Study:
     """`split_by` maps request keys to the columns that they keep from being features."""
     notices = [notice(*pair) for pair in table.notices]

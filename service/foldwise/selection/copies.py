@@ -60,7 +60,7 @@ def _agreement(counts: Ints) -> float:
 
 def _target_keys(sample: Sample) -> Floats:
     targets = sample.targets
-    return targets[0] if len(targets) == 1 else targets.argmax(axis=0).astype(float)
+    return np.asarray(targets[0] if len(targets) == 1 else targets.argmax(axis=0), dtype=float)
 
 
 def _hashes(sample: Sample, columns: Ints) -> Ints:

@@ -27,7 +27,8 @@ class Decision:
             return np.zeros(len(centred))
         if self.min_recall is None and self.max_false_positive_rate is None:
             sides = truth.weights * positive, truth.weights * ~positive
-            return centred[:, 0] @ ((sides[0] / sides[0].sum() + sides[1] / sides[1].sum()) / 2)
+            midway: Floats = (sides[0] / sides[0].sum() + sides[1] / sides[1].sum()) / 2
+            return centred[:, 0] @ midway
         curves = [curve for scores in centred for curve in pooled_curves(truth, scores) if curve]
         if self.min_recall is not None:
             return np.array([curve.at_least_tpr(self.min_recall) for curve in curves])

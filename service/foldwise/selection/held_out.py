@@ -32,7 +32,7 @@ class Validator:
 
     def fit_if_at_hand(self, strength: float) -> Fit | None:
         """The fit to all rows, where validation has already done that work."""
-        return self._whole and self._whole.fit(np.array([strength]))
+        return self._whole.fit(np.array([strength])) if self._whole else None
 
     def _share_work(self, lambdas: Floats) -> Floats | None:
         parts = []
@@ -67,6 +67,6 @@ class Validator:
     ) -> None:
         sample, tests = self._sample, self._splits.tests
         training = self._splits.training(sample, split)
-        preparation = self._recipe.prepare(sample if fixed_preparation else training)
+        preparation = self._recipe.prepare(training, sample if fixed_preparation else None)
         fit = self._solver.path(training, self._recipe, preparation, lambdas).fit(lambdas)
         scores[:, :, tests.slots(split)] = fit.predict(sample.features, sample.rows[tests[split]])

@@ -20,7 +20,7 @@ def revealing_features(sample: Sample, classifies: bool) -> list[int]:
         return []
     some = sample.take(_spread_over_targets(sample, classifies))
     features, targets = some.features, some.targets - some.targets.mean(axis=1, keepdims=True)
-    preparation = Preparation.learn(sample, centre=True, scale=True)
+    preparation = Preparation.learn(sample, standardize=True)
     numbers = preparation.apply(features, some.rows)[:, : len(features.numeric)].T
     numbers = numbers - numbers.mean(axis=1, keepdims=True)
     squares = np.vecdot(targets, targets).sum()

@@ -121,7 +121,7 @@ def best_of(contenders: Sequence[Contender], metric: Metric) -> Contender:
         return contenders[0]
     scores, squared = np.array([(c.score, c.squared_error) for c in contenders]).T
     tied = _tied_for_best(metric.as_loss(scores), squared)
-    return min((contenders[index] for index in tied), key=_complexity)
+    return min((contenders[int(index)] for index in tied), key=_complexity)
 
 
 def _tied_for_best(losses: Floats, squared_errors: Floats) -> Ints:

@@ -81,7 +81,7 @@ def class_codes(classes: Ints, count: int) -> Floats:
 
 
 def classes_of(codes: Floats) -> Ints:
-    return (codes[0] > 0).astype(np.int64) if len(codes) == 1 else codes.argmax(axis=0)
+    return np.asarray(codes[0] > 0 if len(codes) == 1 else codes.argmax(axis=0), dtype=np.int64)
 
 
 @compiled

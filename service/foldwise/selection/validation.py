@@ -62,10 +62,10 @@ class Validation:
         if splits.trainings is not None:
             means = [sample.take(training).target_means for training in splits.trainings]
             return splits.tests.spread(np.array(means).T)
-        held, starts = truth.targets - sample.target_means[:, None], splits.tests.starts[:-1]
-        remaining = sample.total_weight - np.add.reduceat(truth.weights, starts)
-        shifts = np.add.reduceat(held * truth.weights, starts, axis=1) / remaining
-        return splits.tests.spread(sample.target_means[:, None] - shifts)
+        terms = np.concatenate(([truth.weights], truth.targets * truth.weights))
+        sums = np.add.reduceat(terms, splits.tests.starts[:-1], axis=1)
+        others = _sum_of_others(sums.reshape(len(terms), len(splits.repeats), -1))
+        return splits.tests.spread((others[1:] / others[0]).reshape(len(truth.targets), -1))
 
     def guesses(self, scores: Floats, intercept: float, *, labels: bool = False) -> Guesses:
         if self.criterion.decision is None:
@@ -119,6 +119,14 @@ class Detached:
         return Validation(
             Sample(observations, self.rows), self.splits, self.criterion, self.clusters
         )
+
+
+def _sum_of_others(terms: Floats) -> Floats:
+    """Along the last axis. Subtracting each from the total would fail where one dominates it."""
+    others = np.zeros_like(terms)
+    others[..., 1:] = terms[..., :-1].cumsum(axis=-1)
+    others[..., :-1] += terms[..., :0:-1].cumsum(axis=-1)[..., ::-1]
+    return others
 
 
 @compiled_sums

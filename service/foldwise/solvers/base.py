@@ -25,11 +25,12 @@ class Recipe:
     landmarks: int | None = None
     seed: int = 0
 
-    def prepare(self, sample: Sample) -> Preparation:
-        # Where centring cannot change the model it is done anyway, to keep digits.
-        ignores_shifts = self.sigma is not None or (self.intercept and self.degree is None)
-        centre = self.standardize or ignores_shifts
-        return Preparation.learn(sample, centre=centre, scale=self.standardize)
+    def prepare(self, sample: Sample, learn_from: Sample | None = None) -> Preparation:
+        learned = Preparation.learn(learn_from or sample, standardize=self.standardize)
+        if self.sigma is None and not (self.intercept and self.degree is None):
+            return learned
+        # A shift cannot change this model, and centring on its own rows keeps the most digits.
+        return Preparation(learned.fill, sample.moments.mean, learned.factor)
 
     def encoder(self, sample: Sample, preparation: Preparation) -> Encoder:
         if self.sigma is not None:

@@ -60,10 +60,10 @@ class Design:
             columns, others = self.weighted(positions)
             return np.hstack((others[:, :1], columns, others[:, 1:]))
 
-        def merge(upper: Floats, lower: Floats) -> Floats:
-            return np.linalg.qr(np.vstack((upper, lower)), mode="r")
+        def merge(*parts: Floats) -> Floats:
+            return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
 
-        return np.linalg.qr(self.combine(np.arange(len(self.sample)), rows, merge), mode="r")
+        return merge(self.combine(np.arange(len(self.sample)), rows, merge))
 
     def combine(
         self,

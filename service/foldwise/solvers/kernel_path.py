@@ -37,7 +37,8 @@ class KernelPath:
         return LeftOut(scores.take(blocks.positions, axis=2), np.arange(0))
 
     def effective_df(self, lambdas: Floats) -> Floats:
-        return len(self._dual.roots) - lambdas * self._inverse_diagonal(lambdas).sum(axis=1)
+        traces: Floats = self._inverse_diagonal(lambdas).sum(axis=1)
+        return len(self._dual.roots) - lambdas * traces
 
     def _reduction(self) -> Tridiagonal:
         self._reduced = self._reduced or Tridiagonal(self._dual.matrix.copy())

@@ -11,6 +11,7 @@ from foldwise.solvers.design import Design
 from foldwise.solvers.factorise import factorise
 from foldwise.solvers.fold_grams import FoldGrams
 from foldwise.solvers.hat_matrix import SpectralPath
+from foldwise.solvers.scales import column_scales
 
 
 class Ridge(Solver):
@@ -51,19 +52,3 @@ def least_squares_cost(rows: int, width: int, lambdas: int) -> Cost:
     fit = 2e-4 + cells * (3e-9 + rank * 3e-11) + rank**3 * 1.5e-10
     memory = 8 * (12 * rank**2 + (2 * cells if width >= rows else 0) + 2 * lambdas * width)
     return Cost(fit, rows * (width + 2 * lambdas) * (2e-9 + rank * 4e-11), memory)
-
-
-def column_scales(sample: Sample, recipe: Recipe) -> tuple[float, float]:
-    """The sums of squares of the smallest varying column and of all columns, which λ rivals."""
-    preparation = recipe.prepare(sample)
-    if recipe.sigma is None and recipe.degree is None:
-        variances = preparation.variances(sample)
-    else:
-        some = sample.take(np.arange(0, len(sample), 1 + len(sample) // 500))
-        columns = recipe.encoder(some, preparation)(sample.features, some.rows)
-        variances = columns.var(axis=0)
-        if recipe.sigma is not None:
-            variances = np.array([variances.mean(), variances.mean() * len(sample)])
-    varying = variances[variances > 0] if variances.any() else np.ones(1)
-    least = max(varying.min(), 1e-40 * varying.sum())
-    return sample.total_weight * float(least), sample.total_weight * float(varying.sum())

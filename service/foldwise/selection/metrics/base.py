@@ -76,7 +76,7 @@ def jackknife(left_out: Floats) -> Floats:
 
 
 def root_sum_of_squares(deviations: Floats) -> Floats:
-    return np.sqrt(np.vecdot(deviations, deviations))
+    return np.asarray(np.sqrt(np.vecdot(deviations, deviations)))
 
 
 def mean_where_defined(values: Floats, axis: int) -> Floats:

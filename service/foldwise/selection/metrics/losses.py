@@ -8,7 +8,7 @@ from foldwise.selection.truth import Guesses, Truth
 
 
 def _residuals(truth: Truth, guesses: Guesses) -> Floats:
-    return (truth.targets[0] - guesses.scores[:, 0])[None]
+    return (truth.targets - guesses.scores[:, 0])[None]
 
 
 def _squares(truth: Truth, guesses: Guesses) -> Floats:

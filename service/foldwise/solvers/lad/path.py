@@ -106,7 +106,7 @@ def solve(rows: Rows, point: Point, penalty: Penalty, targets: Targets) -> Float
                 theta[0] += _to_midpoint(rows, point, targets, theta)
             return theta
         for row in strays:
-            flip(rows, point, row)
+            flip(rows, point, int(row))
         chosen = _active_first(rows, point, np.concatenate((chosen, strays)))
 
 

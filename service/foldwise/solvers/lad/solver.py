@@ -16,7 +16,8 @@ from foldwise.solvers.factorise import factorise
 from foldwise.solvers.lad.leave_out import predict_left_out
 from foldwise.solvers.lad.path import approach, solve
 from foldwise.solvers.lad.state import Penalty, Point, Rows, Targets, copy_point, copy_rows
-from foldwise.solvers.ridge import column_scales, least_squares_cost
+from foldwise.solvers.ridge import least_squares_cost
+from foldwise.solvers.scales import column_scales
 
 # All relative to a typical residual of 1 and a total weight of 1.
 _PERTURBATION = 1e-10  # Far above rounding, so that pivots never tie; undone at the end.

@@ -1,0 +1,126 @@
+"""Any mix of options equals the plain reference, or gets a clear refusal."""
+
+import csv
+import io
+import json
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from foldwise.limits import Limits
+from foldwise.operations.plan import make_plan
+from foldwise.schemas.selection_request import SelectionSpec
+from tests.reference_selection import Procedure
+from tests.support import read, regression
+
+SEEDS = range(int(os.environ.get("FUZZ_SEEDS", "40")))
+
+
+def draw(seed):
+    random = np.random.default_rng(seed)
+
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+
+    classes, rows = pick(0, 0, 2, 2, 3), int(random.integers(30, 46))
+    data = regression(seed, rows, 2, weighted=pick(True, False), messy=pick(True, False), noise=1)
+    if classes:
+        ranks = data.y.argsort().argsort()
+        data = replace(data, y=np.array(["ant", "bee", "cat"])[ranks * classes // rows])
+    structure = {"g": random.integers(10, size=rows), "t": random.integers(200, size=rows)}
+    data = replace(data, extra=structure | {"fold": structure["g"] % 3})
+
+    models = []
+    for _ in range(pick(1, 2)):
+        family = pick("ridge", "kernel_ridge", "ridge" if classes and seed % 10 else "lad")
+        model = {"family": family, "lambdas": [0.3, 7], "intercept": pick(True, True, False)}
+        if family == "kernel_ridge":
+            model["sigmas"] = [pick(1.0, 2.5)]
+        else:
+            polynomial, rbf = {"kind": "polynomial", "degrees": [2]}, {"kind": "rbf", "sigmas": [2]}
+            model["basis"] = pick(None, None, polynomial, rbf)
+        models.append(model | ({"quantile": pick(0.5, 0.8)} if family == "lad" else {}))
+
+    validation = pick(
+        {"folds": 3},
+        {"folds": 2, "repeats": 2},
+        {"method": "holdout", "fraction": 0.4},
+        {"method": "loo"},
+        {"method": "forward", "order_by": "t", "folds": 2, "gap": pick(0, 1)},
+        {"fold_column": "fold"},
+    )
+    suitable = ["auc", "error", "balanced_error", "f1", "average_precision"]
+    thresholds = 0.2, {"min_recall": 0.8}, {"max_false_positive_rate": 0.2}
+    spec = {
+        "features": [name for name in data.columns() if name[0] in "xc"],
+        "models": models,
+        "standardize": pick(True, True, False),
+        "validation": validation | pick({}, {}, {"group_by": "g"}),
+        "metric": pick(*suitable) if classes else pick("mse", "rmse", "mae", "pinball"),
+        "threshold": pick(None, *thresholds) if classes == 2 else None,
+        "assessment": pick({"method": "none"}, {"fraction": 0.3}, {}, {"folds": 2}),
+        "ensemble": pick(False, False, True),
+        "seed": seed,
+    }
+    return data, data.request(**spec), pick("table", "records", "csv", "stored")
+
+
+def send(client, request, form):
+    table, spec = request["dataset"], {k: v for k, v in request.items() if k != "dataset"}
+    if form == "csv":
+        text = io.StringIO()
+        csv.writer(text).writerows([table["columns"], *table["data"]])
+        parts = {
+            "data": {"spec": json.dumps(spec)},
+            "files": {"dataset": ("t.csv", text.getvalue())},
+        }
+        return client.post("/v1/selections", **parts)
+    if form == "records":
+        table = {
+            "records": [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+        }
+    elif form == "stored":
+        table = {"id": client.post("/v1/datasets", json={"dataset": table}).json()["id"]}
+    return client.post("/v1/selections", json=spec | {"dataset": table})
+
+
+def check(client, seed):
+    """Whether the draw was answered."""
+    data, request, form = draw(seed)
+    response = send(client, request, form)
+    reply = response.json()
+    if response.status_code != 200:
+        assert response.status_code == 422
+        assert reply["errors"][0]["pointer"]
+        assert reply["detail"].count(".") >= 2, "a cause, then a fix"
+        return False
+
+    given = read(request, SelectionSpec)
+    plan = make_plan(given.spec, given.dataset, None, Limits())
+    scheme, spec, everything = plan.procedure.scheme, reply["spec"], np.arange(len(data))
+    procedure = Procedure(data, spec, scheme)
+    has_lad = any(model["family"] == "lad" for model in spec["models"])
+    close = {"rel": 1e-5 if has_lad else 1e-8, "abs": 1e-12}
+
+    scored = procedure.score_all(plan.validation.sample.rows)
+    assert [c["score"] for c in reply["candidates"]] == pytest.approx(
+        [c["score"] for c in scored], **close
+    )
+    assert reply["selected"]["score"] == pytest.approx(procedure.best(scored)["score"], **close)
+    if plan.outer or plan.test:
+        fraction = spec["assessment"]["fraction"]
+        splits = plan.outer.splits if plan.outer else scheme.set_aside(fraction).split(everything)
+        found = reply["estimate"]["metrics"][spec["metric"]]["value"]
+        assert found == pytest.approx(procedure.assess(splits), **close)
+    return True
+
+
+@pytest.mark.filterwarnings("ignore:y_pred contains classes not in y_true")
+def test_random_requests_equal_the_reference(client):
+    answered = []
+    for seed in SEEDS:
+        print("seed", seed)
+        answered.append(check(client, seed))
+    assert np.mean(answered) > 0.7

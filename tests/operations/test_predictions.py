@@ -1,0 +1,122 @@
+"""Model documents, and what is predicted from them."""
+
+import re
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests import reference
+from tests.support import UNASSESSED, codes, predict, regression, ridge, select
+
+MODELS = {
+    "ridge": ridge(2)[0],
+    "lad": {"family": "lad", "lambdas": [2]},
+    "kernel": {"family": "kernel_ridge", "lambdas": [0.1], "sigmas": [2]},
+    "polynomial": ridge(2, basis={"kind": "polynomial", "degrees": [3]})[0],
+    "rbf": ridge(2, basis={"kind": "rbf", "sigmas": [2]})[0],
+}
+DATA = regression(0, 70, weighted=True, messy=True)
+OLD, NEW = np.arange(50), np.arange(50, 70)
+
+
+def fitted(data, models, **spec):
+    return select(data.request(models=models, include=["model"], **UNASSESSED | spec))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_server_that_never_saw_the_data_predicts_what_a_refit_does(client, name):
+    reply = fitted(DATA.take(OLD), [MODELS[name]])
+    request = {"model": reply["model"], "dataset": DATA.take(NEW).dataset()}
+    values = client.post("/v1/predictions", json=request).raise_for_status().json()["values"]
+    expected = reference.predict(DATA, DATA.y[:, None], reply["selected"], OLD, NEW)
+    assert values == pytest.approx(expected[:, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_the_documented_evaluator_agrees(classes):
+    page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text()
+    documented = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], documented)
+    data = replace(DATA, y=np.array(["p", "q", "r"])[DATA.y.argsort().argsort() * classes // 70])
+    data = data if classes else DATA
+    models = [model for name, model in MODELS.items() if name != "lad" or not classes]
+    model = fitted(data.take(OLD), models, ensemble=True)["model"]
+
+    table = data.take(NEW).dataset()
+    reply = predict({"model": model, "dataset": table})
+    rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+    found = [documented["predict"](model, row) for row in rows]
+    assert found == (reply["labels"] if classes else pytest.approx(reply["values"], abs=1e-12))
+
+
+def test_an_ensemble_is_the_mean_of_the_finalists():
+    reply, table = fitted(DATA, list(MODELS.values()), ensemble=True), DATA.take(NEW).dataset()
+    singles = [
+        predict({"model": fitted(DATA, [m])["model"], "dataset": table}) for m in MODELS.values()
+    ]
+    values = [single["values"] for single in singles]
+    together = predict({"model": reply["model"], "dataset": table})
+    assert together["values"] == pytest.approx(np.mean(values, axis=0))
+    assert together["spread"] == pytest.approx(np.std(values, axis=0))
+    assert reply["coefficients"] is singles[0]["spread"] is None
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda model: model.update(format_version=2),
+        lambda model: model.update(residuals=None),
+        lambda model: model["numeric"].pop(),
+        lambda model: model["categorical"][0]["levels"].pop(),
+        lambda model: model["members"][0]["weights"][0].pop(),
+        lambda model: model["members"][0]["basis"]["centres"][3].pop(),
+        lambda model: model["members"][0]["basis"].update(sigma=0),
+        lambda model: model["members"][0].update(intercepts=["1"]),
+        lambda model: model["members"][0].update(intercepts=[1e308]),
+        lambda model: model["residuals"]["quantiles"].reverse(),
+    ],
+)
+def test_a_damaged_document_is_refused(client, damage):
+    model = deepcopy(fitted(DATA, [MODELS["kernel"]])["model"])
+    damage(model)
+    response = client.post("/v1/predictions", json={"model": model, "dataset": DATA.dataset()})
+    assert response.status_code == 422
+
+
+@pytest.mark.parametrize("tails", ["normal", "heavy", "growing"])
+def test_intervals_cover_fresh_rows(tails):
+    covered = []
+    for seed in range(20):
+        data, random = regression(seed, 1200, noise=0), np.random.default_rng(seed + 100)
+        noise = random.standard_t(3, 1200) if tails == "heavy" else random.normal(size=1200)
+        data.y[:] += noise * (np.abs(data.numbers[:, 0]) if tails == "growing" else 1)
+        old, new = data.take(slice(200)), data.take(slice(200, None))
+        model = select(old.request(models=ridge(), include=["model"]))["model"]
+        reply = predict({"model": model, "dataset": new.dataset(), "interval": 0.9})
+        covered.append(np.mean((reply["low"] <= new.y) & (new.y <= reply["high"])))
+    assert 0.88 < np.mean(covered) < 0.93
+
+
+def test_rows_unlike_the_training_rows_are_pointed_out():
+    usual = {
+        "extra": "ignored",
+        "c0": " A",
+        "x2": None,
+        "x1": np.nanmean(DATA.numbers[:, 1]),
+        "x0": None,
+    }
+    records = [usual, usual | {"x0": 1e3}, usual | {"c0": "z"}]
+    request = {"model": fitted(DATA, ridge(1))["model"], "dataset": {"records": records}}
+    reply = predict(request | {"interval": 0.999})
+    assert reply["outside_range"] == [1]
+    assert codes(reply) == {"outside_training_range", "unseen_level", "interval_too_narrow"}
+    assert not predict(request | {"dataset": {"records": [usual]}})["notices"]
+
+
+def test_a_missing_column_is_an_error(client):
+    request = {"model": fitted(DATA, ridge(1))["model"], "dataset": {"records": [{"X0": 1}]}}
+    problem = client.post("/v1/predictions", json=request).json()
+    assert problem["detail"] == "The model needs a column 'x0'. Did you mean 'X0'?"

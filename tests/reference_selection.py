@@ -1,0 +1,178 @@
+"""The contract's choice and assessment, written plainly on `reference` and scikit-learn's metrics.
+
+Only the row indices of the splits come from the product; their structure has its own tests.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import metrics
+
+from tests import reference
+
+RANKING = {"auc": metrics.roc_auc_score, "average_precision": metrics.average_precision_score}
+FAMILIES = ["ridge", "lad", "kernel_ridge"]
+
+
+@dataclass
+class Part:
+    """Predictions for one test set."""
+
+    rows: np.ndarray
+    scores: np.ndarray  # rows × outputs
+    centred: np.ndarray
+    mean_codes: np.ndarray
+    labels: np.ndarray | None = None
+
+
+class Procedure:
+    def __init__(self, data, spec, scheme):
+        """`spec` has its defaults filled in and its grids given."""
+        self.data, self.spec, self.scheme, self.metric = data, spec, scheme, spec["metric"]
+        self.classes, self.targets = None, data.y[:, None]
+        if spec["task"] == "classification":
+            labels, self.classes = np.unique(data.y, return_inverse=True)
+            self.targets = np.where(data.y[:, None] == labels[int(len(labels) == 2) :], 1.0, -1.0)
+        self.quantile = next((m["quantile"] for m in spec["models"] if m["quantile"]), 0.5)
+        self.sign = -1 if self.metric in (*RANKING, "f1") else 1
+
+    def candidates(self):
+        for entry, model in enumerate(self.spec["models"]):
+            basis = model["basis"] or {}
+            for degree in basis.get("degrees") or [None]:
+                for sigma in model["sigmas"] or basis.get("sigmas") or [None]:
+                    for strength in model["lambdas"]:
+                        own = {"entry": entry, "degree": degree, "sigma": sigma, "lambda": strength}
+                        yield model | own
+
+    def part(self, model, train, test, scores):
+        means = np.average(self.targets[train], axis=0, weights=self.data.w[train])
+        return Part(test, scores, scores - means * model["intercept"], means + 0 * scores)
+
+    def validate(self, model, rows):
+        splits = self.scheme.split(rows)
+        pairs = pairs_of(splits, len(rows))
+        given = self.data.take(rows), self.targets[rows], model, pairs
+        scores = reference.held_out(*given, self.spec["standardize"], splits.leave_out)
+        parts = [
+            self.part(model, rows[a], rows[b], s) for (a, b), s in zip(pairs, scores, strict=True)
+        ]
+        return [pooled(parts)] if splits.leave_out else parts
+
+    def cut(self, parts):
+        whole, asked = pooled(parts), self.spec["threshold"]
+        scores, positive, w = (
+            whole.centred[:, 0],
+            self.classes[whole.rows] == 1,
+            self.data.w[whole.rows],
+        )
+        if not isinstance(asked, dict):
+            return np.mean([np.average(scores[s], weights=w[s]) for s in (positive, ~positive)])
+        distinct = np.unique(scores.round(11))
+        cuts = [distinct[0] - 1, *(distinct[1:] + distinct[:-1]) / 2, distinct[-1] + 1]
+        rate = lambda side, cut: np.average(scores[side] > cut, weights=w[side])  # noqa: E731
+        if "min_recall" in asked:
+            return max(cut for cut in cuts if rate(positive, cut) >= asked["min_recall"] - 1e-12)
+        return min(
+            c for c in cuts if rate(~positive, c) <= asked["max_false_positive_rate"] + 1e-12
+        )
+
+    def label(self, parts, validation):
+        fixed = self.spec["threshold"]
+        fixed = 0.0 if fixed is None and self.metric == "error" else fixed
+        for part in parts if self.classes is not None else ():
+            if self.targets.shape[1] > 1:
+                divisors = part.mean_codes + 1 if self.metric == "balanced_error" else 1
+                part.labels = ((part.scores + 1) / divisors).argmax(axis=1)
+            elif isinstance(fixed, float):
+                part.labels = 1 * (part.scores[:, 0] > fixed)
+            else:
+                part.labels = 1 * (part.centred[:, 0] > self.cut(validation))
+        return parts
+
+    def value(self, metric, part):
+        w, residuals = self.data.w[part.rows], self.targets[part.rows] - part.scores
+        if metric in RANKING:
+            pairs = zip(self.targets[part.rows].T > 0, part.centred.round(11).T, strict=True)
+            pairs = [(y, s) for y, s in pairs if y.any() and (metric != "auc" or not y.all())]
+            return np.mean([RANKING[metric](*pair, sample_weight=w) for pair in pairs] or np.nan)
+        if metric in ("error", "balanced_error", "f1"):
+            given = self.classes[part.rows], part.labels
+            if metric == "f1":
+                average = "binary" if self.targets.shape[1] == 1 else "macro"
+                return metrics.f1_score(*given, average=average, sample_weight=w)
+            right = metrics.accuracy_score if metric == "error" else metrics.balanced_accuracy_score
+            return 1 - right(*given, sample_weight=w)
+        if metric == "pinball":
+            return reference.lad_loss(residuals[:, 0], w, self.quantile) / (2 * w.sum())
+        power = 1 if metric == "mae" else 2
+        mean = np.average((np.abs(residuals) ** power).sum(axis=1), weights=w)
+        return np.sqrt(mean) if metric == "rmse" else mean
+
+    def mean_over(self, metric, parts):
+        if metric in (*RANKING, "f1", "balanced_error"):
+            counts = {len(set(self.classes[part.rows])) for part in (*parts, pooled(parts))}
+            parts = parts if len(counts) == 1 else [pooled(parts)]
+        return np.mean([self.value(metric, part) for part in parts])
+
+    def score_all(self, rows):
+        scored = []
+        for model in self.candidates():
+            parts = self.validate(model, rows)
+            self.label(parts, parts)
+            score, squared = self.mean_over(self.metric, parts), self.mean_over("mse", parts)
+            scored.append(model | {"score": score, "squared": squared, "parts": parts})
+        return scored
+
+    def best(self, scored):
+        for loss in (lambda c: self.sign * c["score"]), (lambda c: c["squared"]):
+            least = min(map(loss, scored))
+            scored = [c for c in scored if loss(c) <= least + 1e-9 * abs(least)] or scored
+        return min(
+            scored,
+            key=lambda c: (
+                FAMILIES.index(c["family"]),
+                c["degree"] or 1,
+                -(c["sigma"] or np.inf),
+                -c["lambda"],
+            ),
+        )
+
+    def test(self, train, test):
+        """Choose on `train`, then predict `test`."""
+        scored = self.score_all(train)
+        members = [self.best(scored)]
+        if self.spec["ensemble"]:
+            entries = range(len(self.spec["models"]))
+            members = [self.best([c for c in scored if c["entry"] == entry]) for entry in entries]
+        given = self.data, self.targets
+        tested = [
+            self.part(
+                m, train, test, reference.predict(*given, m, train, test, self.spec["standardize"])
+            )
+            for m in members
+        ]
+        validation = [averaged(fold) for fold in zip(*(m["parts"] for m in members), strict=True)]
+        return self.label([averaged(tested)], validation)[0]
+
+    def assess(self, splits):
+        parts = [self.test(*pair) for pair in pairs_of(splits, len(self.data))]
+        return self.mean_over(self.metric, parts if self.metric in RANKING else [pooled(parts)])
+
+
+def pairs_of(splits, count):
+    tests = [splits.tests[k] for k in range(len(splits))]
+    trainings = splits.trainings or [np.setdiff1d(np.arange(count), test) for test in tests]
+    return list(zip(trainings, tests, strict=True))
+
+
+def pooled(parts):
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    return Part(*(None if column[-1] is None else np.concatenate(column) for column in columns))
+
+
+def averaged(parts):
+    scores, centred = (
+        np.mean([vars(p)[key] for p in parts], axis=0) for key in ("scores", "centred")
+    )
+    return Part(parts[0].rows, scores, centred, parts[0].mean_codes)
