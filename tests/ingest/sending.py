@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 
 import httpx
 import numpy as np
@@ -85,4 +86,16 @@ def workbook(*sheets):
             else:
                 for index, row in enumerate(cells):
                     sheet.write_row(index, 0, row)
+    return file.getvalue()
+
+
+def edited_part(content, old, new):
+    """A workbook with its XML changed."""
+    file = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as source,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as edited,
+    ):
+        for name in source.namelist():
+            edited.writestr(name, source.read(name).replace(old, new))
     return file.getvalue()

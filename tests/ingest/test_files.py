@@ -23,6 +23,7 @@ from foldwise.ingest.stored_table import dump_table, load_table
 from tests.ingest.sending import (
     as_form,
     contents,
+    edited_part,
     from_file,
     from_json,
     pointer,
@@ -119,7 +120,7 @@ def test_choices_are_reported(name, codes):
         (b"", "empty_dataset", "empty"),
         (b"heart.csv", "unsupported_file", "dataset=@"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "unsupported_file", "xlsx or CSV"),
-        (b"\x00\x01\x02", "unsupported_file", "not CSV"),
+        (b"\x00\x01\x02", "unsupported_file", "NUL"),
         (SAVED["parquet"][:-20], "invalid_file", "Parquet"),
         (SAVED["xlsx"][:-200], "invalid_file", "workbook"),
     ],
@@ -162,6 +163,15 @@ def test_rows_are_split_as_the_csv_module_writes_them(monkeypatch, piece_bytes):
         labels = [table.labels(name, as_written=True) for name in "abc"]
         assert [[own.levels[own.codes[row]] for own in labels] for row in range(20)] == rows
         assert table.row_count == 20
+
+
+def test_a_workbook_with_a_cover_and_numbers_as_text():
+    rows = [["count", "size", "error"], ["1.234", "1.234,5", "=1/0"], ["987", "2,5-", 1]]
+    sheet = edited_part(workbook([["Read me"]], rows), b"><f>1/0</f><v>0<", b' t="e"><v>#DIV/0!<')
+    table = from_file(sheet)
+    assert [cells for *_, cells in contents(table)] == [[1234, 987], [1234.5, -2.5], [None, 1]]
+    assert set(dict(table.notices)) == {"other_sheets_ignored", "error_cells"}
+    assert "Only the sheet 'Sheet2'" in refusal(table.column, "y", "/target").detail
 
 
 def test_parquet_types():

@@ -1,9 +1,7 @@
 """Input past a limit is refused before its memory is taken."""
 
 import gzip
-import io
 import tracemalloc
-import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +14,7 @@ from foldwise.ingest.warm_up import warm_up
 from tests.ingest.sending import (
     as_form,
     as_json,
+    edited_part,
     from_file,
     from_json,
     read,
@@ -32,15 +31,8 @@ def parquet(column, **options):
     return as_form(written(lambda file: pq.write_table(table, file, compression="zstd", **options)))
 
 
-def edited_workbook(old, new, rows=(("a", "b"), (1, 2))):
-    file = io.BytesIO()
-    with (
-        zipfile.ZipFile(io.BytesIO(workbook(rows))) as source,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as edited,
-    ):
-        for name in source.namelist():
-            edited.writestr(name, source.read(name).replace(old, new))
-    return as_form(file.getvalue())
+def edited_workbook(old, new):
+    return as_form(edited_part(workbook([["a", "b"], [1, 2]]), old, new))
 
 
 OVER = {

@@ -106,7 +106,11 @@ class Table:
     def column(self, name: str, pointer: str) -> Column:
         """The column that the request names at `pointer`."""
         if name not in self.positions:
-            detail = f"The dataset has no column {quoted(name)}.{suggestion(name, self.positions)}"
+            some = ", ".join(quoted(column.name) for column in self.columns[:8])
+            advice = suggestion(name, self.positions) or " ".join(
+                [f" Its columns include {some}.", *(message for _, message in self.notices)]
+            )
+            detail = f"The dataset has no column {quoted(name)}.{advice}"
             raise UnusableError("unknown_column", detail, pointer)
         return self.columns[self.positions[name]]
 
@@ -190,9 +194,11 @@ def _merged(cells: list[Label], codes: Ints, as_written: bool) -> Labels:
     alike: dict[str, set[str]] = {}
     for index, cell in enumerate(cells):
         if not isinstance(cell, str) or cell.strip() not in missing:
-            members.setdefault(level_key(cell, as_written=as_written), []).append(index)
+            key = level_key(cell, as_written=as_written)
+            members.setdefault(key, []).append(index)
             if isinstance(cell, str):
-                alike.setdefault(" ".join(cell.split()).lower(), set()).add(cell)
+                folded = " ".join(cell.split()).lower()
+                alike.setdefault(folded, set()).add(key if as_written else cell)
 
     levels = []
     recoded = [-1] * (len(cells) + 1)

@@ -6,8 +6,8 @@ libraries do one or the other, and took three times as long to do both.
 
 import csv
 import io
-import math
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from foldwise.errors import FoldwiseError, UnparseableError, UnsupportedFormatEr
 from foldwise.ingest.bounds import check_shape
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.json_text import as_array
-from foldwise.ingest.layout import HEAD_ROWS, find_header
+from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, find_header
 from foldwise.ingest.scan.basics import Bytes
 from foldwise.ingest.scan.delimited_rows import (
     OPEN_QUOTE,
@@ -31,8 +31,7 @@ from foldwise.ingest.scan.delimited_rows import (
     count_line_ends,
     scan_delimited_rows,
 )
-from foldwise.ingest.scan.tokens import Tokens, number_words
-from foldwise.ingest.spellings import read_number
+from foldwise.ingest.scan.tokens import Tokens, as_arrow, number_words
 from foldwise.limits import Limits
 from foldwise.parallel import parallel_map
 
@@ -53,17 +52,14 @@ class _Dialect:
 
 
 def read_delimited(content: memoryview, limits: Limits, pointer: str) -> Cells:
-    text = as_array(content)
-    if text.max(initial=0) > 127:  # ASCII, the usual case, is UTF-8 already and needs no copy.
-        decoded = UnicodeDammit(bytes(content), user_encodings=["utf-8", "windows-1252"])
-        text = as_array((decoded.unicode_markup or "").encode())
+    text = _as_utf8(content)
     lines = _head_lines(text, limits, pointer)
     separator, head, line_counts = _split_head(lines)
     header, notices = find_header(head, pointer)
     names, rows = head[header], [row for row in head[header + 1 :] if any(row)]
     while not names[-1]:
         names.pop()
-    mark = _decimal_mark(rows) or ("." if separator == "," else None)
+    mark = decimal_mark(rows) or ("." if separator == "," else None)
     if mark == separator:
         message = "Commas inside quoted numbers were read as decimal marks: 1,5 is 1.5."
         notices.append(("decimal_comma", message))
@@ -71,6 +67,15 @@ def read_delimited(content: memoryview, limits: Limits, pointer: str) -> Cells:
     start = sum(len(line.encode()) for line in lines[: line_counts[header]])
     values, spellings, words = _scan(text, start, dialect, limits, pointer)
     return Cells(names, values, spellings, words, "text_file", mark, notices=notices)
+
+
+def _as_utf8(content: memoryview) -> Bytes:
+    text = as_array(content)
+    with suppress(pa.ArrowInvalid):  # Decoding what is UTF-8 already would double the time taken.
+        as_arrow((text, np.array([0, len(text)]))).cast(pa.large_string())
+        return text[len(BOM_UTF8) :] if bytes(content[:3]) == BOM_UTF8 else text
+    decoded = UnicodeDammit(bytes(content), user_encodings=["windows-1252"]).unicode_markup
+    return as_array((decoded or "").encode())
 
 
 def _head_lines(text: Bytes, limits: Limits, pointer: str) -> list[str]:
@@ -85,8 +90,8 @@ def _head_lines(text: Bytes, limits: Limits, pointer: str) -> list[str]:
     head = text[:end].tobytes()
     if b"\0" in head:
         detail = (
-            "The file is not CSV, TSV, Parquet or xlsx. If it is UTF-16 text, it lacks a "
-            "byte-order mark: save it as UTF-8."
+            "The file holds NUL bytes, so it is not CSV or TSV; nor is it Parquet or xlsx. "
+            "If it is UTF-16 text without a byte-order mark, save it as UTF-8."
         )
         raise UnsupportedFormatError("unsupported_file", detail, pointer)
     lines = io.StringIO(head.decode(errors="replace"), newline="").readlines()
@@ -120,14 +125,6 @@ def _agreement(rows: list[list[str]]) -> int:
 def _usual_width(rows: list[list[str]]) -> int:
     widths = Counter(len(row) for row in rows if any(row))
     return max(widths, key=lambda width: (widths[width], width), default=0)
-
-
-def _decimal_mark(rows: list[list[str]]) -> str | None:
-    """The mark shown by most of the first numbers that can be read only one way."""
-    marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
-    readings = filter(None, map(read_number, islice(marked, 200)))
-    lead = sum(math.isnan(reading.second) - math.isnan(reading.first) for reading in readings)
-    return None if lead == 0 else "." if lead > 0 else ","
 
 
 def _scan(

@@ -83,9 +83,18 @@ class Rows:
 
 
 def scan_rows(
-    raw: Raw | bytes, opener: int, limits: Limits, pointer: str, *, is_column: bool = False
+    raw: Raw | bytes,
+    opener: int,
+    limits: Limits,
+    pointer: str,
+    *,
+    is_column: bool = False,
+    mark: str = ".",
 ) -> Rows:
-    """Read valid JSON as rows that each start with `opener`, or as one list of cells."""
+    """Read valid JSON as rows that each start with `opener`, or as one list of cells.
+
+    `mark` is the decimal mark of numbers written as strings.
+    """
     if memoryview(raw)[0] != OPEN_ARRAY:
         raise UnusableError("invalid_dataset", f"{pointer} must be an array.", pointer)
     text = as_array(b"".join([b"[", raw, b"]"]) if is_column else raw)
@@ -105,12 +114,14 @@ def scan_rows(
     def scan(bounds: tuple[list[int], list[int]]) -> tuple[tuple[Tokens, Spellings], ...]:
         byte_span, rows, cells = map(slice, *bounds)
         outputs = values[cells], spellings[cells], key_numbers[cells], widths[rows]
-        row, column, key, words, keys = scan_json_rows(text[byte_span], opener, *outputs)
+        row, column, key, words, keys = scan_json_rows(text[byte_span], opener, ord(mark), *outputs)
         if row >= 0:
             shape = "an array of cells" if opener == OPEN_ARRAY else "an object"
             wanted = shape if column < 0 else "a number, a string, true, false or null"
             where = place(rows.start + row, column, keys, key)
             raise UnusableError("invalid_dataset", f"{where} must be {wanted}.", where)
+        if len(keys[1]) > 1:
+            check_shape(row_count, len(as_arrow(keys).unique()), limits, pointer)
         return (words, spellings[cells]), (keys, key_numbers[cells])
 
     word_pieces, key_pieces = zip(*parallel_map(scan, list(pairwise(pieces.tolist()))), strict=True)

@@ -24,7 +24,7 @@ DATASET_FORMS = (
     '{"X": [[…], …], "y": […]} or {"id": "…"}.'
 )
 _FILE_ADVICE = "To send a file, use multipart: curl -F dataset=@data.csv -F target=…"
-_UNKNOWN_KEY = re.compile(r"Object contains unknown field `(.*?)`(?: - at `\$\.dataset`)?", re.S)
+_UNKNOWN_KEY = re.compile(r"Object contains unknown field `([^`]{0,100})")
 _JSON_START = re.compile(rb"\s*[\[{]")
 _BODY = "The body"
 _ABSENT = Raw()
@@ -85,7 +85,7 @@ def _members(struct: msgspec.Struct) -> Members:
 def _misshapen(message: str, keys: tuple[str, ...], pointer: str, what: str) -> FoldwiseError:
     if message.endswith("at `$.dataset`"):
         keys, pointer = DATASET_KEYS, f"{pointer}/dataset"
-    if unknown := _UNKNOWN_KEY.fullmatch(message):
+    if unknown := _UNKNOWN_KEY.match(message):
         return unknown_key(unknown[1], keys, pointer)
     if keys == DATASET_KEYS:
         return UnusableError("invalid_dataset", DATASET_FORMS, pointer)
@@ -95,8 +95,10 @@ def _misshapen(message: str, keys: tuple[str, ...], pointer: str, what: str) -> 
 
 def unknown_key(key: str, keys: tuple[str, ...], pointer: str) -> FoldwiseError:
     advice = suggestion(key, keys) or f" The keys here are: {', '.join(keys) or 'none'}."
-    if keys == DATASET_KEYS or (key in DATASET_KEYS and not pointer):
-        advice = f"{suggestion(key, keys)} {DATASET_FORMS} It goes under the key 'dataset'."
+    if keys == DATASET_KEYS:
+        advice = f"{suggestion(key, keys)} {DATASET_FORMS}"
+    elif key in DATASET_KEYS and not pointer:
+        advice = f" {DATASET_FORMS} It goes under the key 'dataset'."
     detail = f"Unknown key {quoted(key)}.{advice}"
     return UnusableError("unknown_key", detail, f"{pointer}/{escaped(key)}")
 

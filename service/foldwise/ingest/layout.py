@@ -1,16 +1,17 @@
 """Find the table on a page that people laid out: under titles, beside an index, above a total."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from foldwise.data.table import level_key
 from foldwise.errors import UnusableError
 from foldwise.ingest.cells import Cells
-from foldwise.ingest.spellings import Sort, read_word
+from foldwise.ingest.spellings import Sort, read_number, read_word
 
 HEAD_ROWS = 100  # As many as `find_header` needs to see.
 Notices = list[tuple[str, str]]
@@ -53,6 +54,14 @@ def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, Notic
 
 def _sorts(row: Sequence[str]) -> set[Sort]:
     return {read_word(cell).sort for cell in row[:_MOST_CELLS_TO_JUDGE] if cell}
+
+
+def decimal_mark(rows: Iterable[Iterable[str]]) -> str | None:
+    """The mark shown by most of the first numbers that can be read only one way."""
+    marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
+    readings = filter(None, map(read_number, islice(marked, 200)))
+    lead = sum(math.isnan(reading.second) - math.isnan(reading.first) for reading in readings)
+    return None if lead == 0 else "." if lead > 0 else ","
 
 
 def without_margins(cells: Cells, pointer: str) -> Cells:

@@ -23,6 +23,7 @@ Spec = TypeVar("Spec", bound=BaseModel)
 
 _MOST_PLACES = 5
 _MOST_FINDINGS_TO_LIST = 300_000  # Listing them all, to show a few, takes microseconds each.
+_SMALL_SPEC_BYTES = 2**16  # Suggestions need the input, which each finding holds a copy of.
 _SCALARS = {"bool": "true or false", "float": "a number", "int": "a number", "str": "a string"}
 
 
@@ -32,13 +33,14 @@ def joined(members: Members) -> bytes:
 
 
 def read_spec(members: Members, spec_type: type[Spec], limits: Limits) -> Spec:
-    for key, text in members.items():
-        if len(text) > limits.max_depth:
-            _check_size(key, text, limits)
+    for key, value in members.items():
+        if len(value) > limits.max_depth:
+            _check_size(key, value, limits)
+    text = joined(members)
     try:
-        return spec_type.model_validate_json(joined(members))
+        return spec_type.model_validate_json(text)
     except ValidationError as error:
-        raise _refusal(error, spec_type) from None
+        raise _refusal(error, spec_type, with_input=len(text) <= _SMALL_SPEC_BYTES) from None
 
 
 def _check_size(key: str, text: bytes, limits: Limits) -> None:
@@ -46,7 +48,7 @@ def _check_size(key: str, text: bytes, limits: Limits) -> None:
     check_depth(depth + 1, limits, f"/{key}")
     # Only a model holds more than lists of columns or of candidates, and its cells are dearer.
     most, setting = max(
-        (limits.max_cells // 10 if key == "model" else 0, "FOLDWISE_MAX_CELLS"),
+        (limits.max_cells // 4 if key == "model" else 0, "FOLDWISE_MAX_CELLS"),
         (limits.max_columns + 2 * limits.max_candidates, "FOLDWISE_MAX_COLUMNS"),
     )
     if count > most:
@@ -54,11 +56,11 @@ def _check_size(key: str, text: bytes, limits: Limits) -> None:
         raise TooLargeError("too_many_values", detail, f"/{key}")
 
 
-def _refusal(error: ValidationError, spec_type: type[BaseModel]) -> FoldwiseError:
+def _refusal(error: ValidationError, spec_type: type[BaseModel], with_input: bool) -> FoldwiseError:
     if error.error_count() > _MOST_FINDINGS_TO_LIST:
         detail = f"The request has {error.error_count():,} faults. See /docs for its shape."
         return UnusableError("invalid_request", detail, "")
-    findings = error.errors(include_url=False)
+    findings = error.errors(include_url=False, include_input=with_input)
     if findings[0]["type"] == "json_invalid":
         detail = "An option is not valid JSON: it must be UTF-8 text, with numbers of usual length."
         return UnparseableError("invalid_json", detail)
@@ -97,7 +99,7 @@ def _explained(finding: ErrorDetails, spec_type: type[BaseModel]) -> Place:
     elif member in _SCALARS and finding["type"].endswith("_type"):
         message = f"It should be {_SCALARS[member]}"
     advice = ""
-    if finding["type"] == "literal_error" and isinstance(finding["input"], str):
+    if finding["type"] == "literal_error" and isinstance(finding.get("input"), str):
         advice = suggestion(finding["input"], finding["ctx"]["expected"].split("'")[1::2])
     return Place(pointer, f"{message[0].upper()}{message[1:400]}.{advice}")
 

@@ -41,7 +41,7 @@ _SPACES = " \u00a0\u202f\u2009"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+−(]?)(?P<before>[{_UNITS}]?)[{_SPACES}]?(?P<late_sign>[-−]?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,'’{_SPACES}]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?"
-    rf"[{_SPACES}]?(?P<after>[{_UNITS}%]?)(?P<close>\)?)",
+    rf"[{_SPACES}]?(?P<after>[{_UNITS}%]?)(?P<close>[-)]?)",
     re.ASCII,
 )
 _DIGITS = {
@@ -135,9 +135,12 @@ def read_number(text: str) -> Reading | None:
     if not amount:
         return None
     sign, before, late_sign, digits, exponent, after, close = amount.groups("")
-    if (sign == "(") != bool(close) or (sign and late_sign) or (before and after):
+    signs = sign + late_sign + close
+    if signs not in ("", "+", "-", "−", "()") or (before and after):
         return None
-    minus = "-" if late_sign or sign not in "+" else ""
+    if close == "-" and digits.isdigit() and len(digits) < 2:  # A grade, such as 2-.
+        return None
+    minus = "" if signs in ("", "+") else "-"
     exponent = exponent or ("e-2" if after == "%" else "")
     point, comma = (
         float(minus + digits.translate(_BARE_DIGITS[mark]) + exponent)

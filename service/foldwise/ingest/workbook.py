@@ -17,7 +17,7 @@ from foldwise.errors import UnparseableError, UnsupportedFormatError, quoted
 from foldwise.ingest.bounds import check_bytes, check_shape
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.json_dataset import scan_rows
-from foldwise.ingest.layout import HEAD_ROWS, Notices, find_header
+from foldwise.ingest.layout import HEAD_ROWS, Notices, decimal_mark, find_header
 from foldwise.ingest.scan.json_rows import OPEN_ARRAY
 from foldwise.limits import Limits
 
@@ -37,9 +37,9 @@ def read_workbook(content: memoryview, limits: Limits, pointer: str) -> Cells:
     file = io.BytesIO(content)
     try:
         with zipfile.ZipFile(file) as archive:
-            _check_contents(archive, limits, pointer)
+            has_errors = any(b' t="e"' in sheet for sheet in _sheets(archive, limits, pointer))
         file.seek(0)
-        rows, notices = _first_sheet(CalamineWorkbook.from_filelike(file))
+        rows, notices = _first_table(CalamineWorkbook.from_filelike(file))
     except _DAMAGE:
         detail = "The workbook is damaged or encrypted. Save it again as xlsx, or as CSV."
         raise UnparseableError("invalid_file", detail, pointer) from None
@@ -51,30 +51,42 @@ def read_workbook(content: memoryview, limits: Limits, pointer: str) -> Cells:
         for cell, name in zip(rows[header], head[header], strict=True)
     ]
     data = [row for row in rows[header + 1 :] if row.count("") < len(row)]
-    scanned = scan_rows(msgspec.json.encode(data), OPEN_ARRAY, limits, pointer)
+    mark = decimal_mark([cell for cell in row if isinstance(cell, str)] for row in data[:HEAD_ROWS])
+    scanned = scan_rows(msgspec.json.encode(data), OPEN_ARRAY, limits, pointer, mark=mark or ".")
     values, spellings = scanned.grid(len(names), "the header has")
+    if has_errors:
+        message = "The workbook has cells with errors such as #DIV/0!. They count as missing."
+        notices.append(("error_cells", message))
     return Cells(
-        names, values, spellings, scanned.words, "typed_file", notices=notices + more_notices
+        names, values, spellings, scanned.words, "typed_file", mark, notices=notices + more_notices
     )
 
 
-def _first_sheet(workbook: CalamineWorkbook) -> tuple[list[list[Any]], Notices]:
-    """The rows of the first visible sheet that has any."""
+def _first_table(workbook: CalamineWorkbook) -> tuple[list[list[Any]], Notices]:
+    """The rows of the first visible sheet, passing over any that holds just a note."""
     names = [
         sheet.name
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
+    chosen = None
     for name in names:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        if rows := sheet.to_python(skip_empty_area=False):
-            message = f"Only the sheet {quoted(name)} was read. To use another, move it first."
-            return rows, [("other_sheets_ignored", message)] * (name != names[-1])
-    return [], []
+        is_table = min(sheet.height, sheet.width) > 1
+        if is_table or chosen is None or sheet.height > chosen.height:
+            chosen = sheet
+        if is_table:
+            break
+    if chosen is None:
+        return [], []
+    message = f"Only the sheet {quoted(chosen.name)} was read. To use another, move it first."
+    return chosen.to_python(skip_empty_area=False), [("other_sheets_ignored", message)] * (
+        len(names) > 1
+    )
 
 
-def _check_contents(archive: zipfile.ZipFile, limits: Limits, pointer: str) -> None:
-    """calamine fills the rectangle that a sheet's cells span, and copies each shared string."""
+def _sheets(archive: zipfile.ZipFile, limits: Limits, pointer: str) -> list[bytes]:
+    """The XML of each sheet, if all are within the limits."""
     parts = archive.infolist()
     if not any(part.filename == "xl/workbook.xml" for part in parts):
         detail = "The file is a zip archive but not xlsx. Send CSV, TSV, Parquet, xlsx or gzip."
@@ -89,12 +101,14 @@ def _check_contents(archive: zipfile.ZipFile, limits: Limits, pointer: str) -> N
         if part.filename.lower().endswith("sharedstrings.xml"):
             starts = np.fromiter((at.start() for at in _SHARED_STRING.finditer(text)), np.int64)
             lengths = np.diff(starts, append=[len(text), len(text)])
-    for text in texts:
-        if b"sheetData" in text:
-            _check_sheet(text, lengths, limits, pointer)
+    sheets = [text for text in texts if b"sheetData" in text]
+    for sheet in sheets:
+        _check_sheet(sheet, lengths, limits, pointer)
+    return sheets
 
 
 def _check_sheet(text: bytes, shared_lengths: Ints, limits: Limits, pointer: str) -> None:
+    """calamine fills the rectangle that a sheet's cells span, and copies each shared string."""
     rows = columns = copied = 0
     has_unplaced_cells = False
     # A block at a time, from the end, where a far cell is.

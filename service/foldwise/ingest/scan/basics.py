@@ -1,17 +1,26 @@
 """What every scanning loop uses."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 WORD = 1  # The spelling of a word that has no number yet.
 LOWER = 0x20  # The bit that turns E into e, [ into {, and ] into }.
 
 compiled = njit(cache=True, nogil=True)
-# Counting references to the arrays that these are passed would take longer than reading a cell.
-inlined = njit(forceinline=True, error_model="numpy", _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A step of a loop. Counting references to its arrays would take longer than its work."""
+    options: Any = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+    step: Function = njit(**options)(function)
+    return step
 
 
 @inlined

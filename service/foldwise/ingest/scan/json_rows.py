@@ -77,6 +77,7 @@ def outline_json(text: Bytes, piece_bytes: int) -> tuple[Ints, int, int, int]:
 def scan_json_rows(
     text: Bytes,
     opener: int,
+    quoted_mark: int,
     values: Floats,
     spellings: Spellings,
     key_numbers: Spellings,
@@ -111,7 +112,7 @@ def scan_json_rows(
         else:
             if byte == QUOTE:
                 end = _string_end(text, at)
-                number, stop, spelling = scan_text(text, at + 1, end - 1, POINT, True)
+                number, stop, spelling = scan_text(text, at + 1, end - 1, quoted_mark, True)
                 if stop < end - 1 or end == at + 2:
                     number, spelling = np.nan, WORD * (end > at + 2)
             elif byte > NINE:  # null, true or false.

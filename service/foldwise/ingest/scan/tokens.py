@@ -40,7 +40,7 @@ def token_number(text: Bytes, start: int, end: int, room: Room) -> int:
             at += 1
         if at == end:
             return number
-    number = recent[slot] = recent[-1] = recent[-1] + 1
+    number = recent[slot] = recent[-1] = int(recent[-1]) + 1
     shift = ends[number - 1] - start
     for at in range(start, end):
         kept[np.uint64(at + shift)] = byte_at(text, at)
