@@ -2,7 +2,9 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -31,17 +33,27 @@ def cluster(tmp_path_factory):
         cluster.kill()
 
 
+def copies_held(cluster):
+    with suppress(FileNotFoundError):  # A descriptor was closed as we looked.
+        links = [link for p in cluster.processes() for link in Path(f"/proc/{p.pid}/fd").iterdir()]
+        return [link for link in links if link.stat().st_size == DATA["large"].nbytes]
+    return copies_held(cluster)
+
+
 def test_units_spread_over_the_workers_which_each_get_the_data_once(cluster, tmp_path):
-    def transfers(dask_worker):
-        return [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
+    def sent(dask_worker):
+        keys = (key for entry in dask_worker.transfer_outgoing_log for key in entry["keys"])
+        return sum(str(key).startswith("observations") for key in keys)
 
     with dask_runner(cluster.address) as runner, cluster.client() as client:
-        waves = [runner.run(DATA, [units.Meet(tmp_path, n) for n in range(8)]) for _ in range(3)]
-        received = client.run(transfers)
-    for wave in waves:
-        assert [value for value, _ in wave] == list(range(8))
-    assert len({process for wave in waves for _, process in wave}) == 2
-    assert sorted(map(len, received.values())) == [0, 1]  # The other had it from the scheduler.
+        for _ in range(2):
+            results = runner.run(DATA, [units.Meet(tmp_path, n) for n in range(8)])
+            assert results == list(range(8))
+            assert len(list(tmp_path.iterdir())) == 2
+            client.amm.run_once()  # It takes what it thinks an idle worker does not need.
+        assert sum(client.run(sent).values()) == 2
+        assert copies_held(cluster)
+    wait_for(lambda: not copies_held(cluster))
 
 
 def test_a_refusal_arrives_as_it_was_raised(cluster):
@@ -64,6 +76,18 @@ def test_leaving_stops_a_unit_under_way(cluster, tmp_path):
             threads.submit(runner.run, DATA, [units.Hang(tmp_path)])
             process = psutil.Process(int(wait_for(lambda: list(tmp_path.iterdir()))[0].name))
         wait_for(partial(has_ended, process), seconds=2)
+
+
+def test_the_data_outlives_the_worker_that_held_it(tmp_path):
+    cluster = Cluster(tmp_path, workers=1, nanny=False)
+    try:
+        with dask_runner(cluster.address) as runner:
+            runner.run(DATA, [units.Nothing()])
+            cluster.workers.pop().kill()
+            cluster.add_worker()
+            assert runner.run(DATA, [units.Nothing()] * 3) == [None] * 3
+    finally:
+        cluster.kill()
 
 
 def test_no_scheduler_is_an_outage():

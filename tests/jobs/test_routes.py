@@ -120,9 +120,15 @@ def test_a_job_that_keeps_killing_its_worker_fails_with_a_reason(start_server):
 
 @pytest.mark.slow
 def test_a_job_has_a_deadline_and_then_a_retention(start_server, tmp_path):
+    with start_server() as lenient:  # The strict one would refuse it outright.
+        job_id = submit(lenient.client, endless())
     client = start_server(job_timeout_seconds=1, job_retention_seconds=2).client
-    job_id = submit(client, endless())
 
     assert reached(client, job_id, "failed")["error"]["code"] == "deadline_exceeded"
     wait_for(lambda: client.get(f"/v1/jobs/{job_id}").status_code == 404)
     assert blobs_in({"data_dir": tmp_path / "data"}) == set()
+
+
+def test_a_job_that_could_not_finish_in_time_is_refused(client):
+    body = kernel(2900, 300, validation={"folds": 1000})
+    assert client.post("/v1/jobs", json=body).json()["code"] == "too_costly"

@@ -22,7 +22,7 @@ class Meet:
         deadline = time.monotonic() + 60
         while len(list(self.folder.iterdir())) < 2 and time.monotonic() < deadline:
             time.sleep(0.02)
-        return data["large"][self.position] * data["small"][1], os.getpid()
+        return data["large"][self.position] * data["small"][1]
 
 
 @dataclass
@@ -47,3 +47,10 @@ class Die:
 
     def __call__(self, data):
         os.kill(os.getpid(), signal.SIGKILL)
+
+
+class Nothing:
+    seconds = 0
+
+    def __call__(self, data):
+        return None

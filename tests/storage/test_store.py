@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from foldwise.data.table import Column, Table
-from foldwise.errors import NotFoundError, UnavailableError
+from foldwise.errors import NotFoundError, UnavailableError, UnusableError
 from foldwise.storage import migrations, shelves, tables
 from tests.jobs.fixtures import blobs_in, open_store, sweep_much_later
 
@@ -160,3 +160,26 @@ def test_a_database_from_a_later_version_is_left_alone(store, backend):
         connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(UnavailableError, match="newer Foldwise"):
         open_store(backend).check()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"database_url": "sqlite://"},
+        {"database_url": "sqlite:///:memory:"},
+        {"database_url": "mysql://ann:secret@127.0.0.1/db"},
+        {"blob_url": "memory:///"},
+        {"blob_url": "some/folder"},
+    ],
+)
+def test_a_place_that_would_lose_data_is_refused_by_name(setting):
+    [name] = setting
+    with pytest.raises(UnusableError, match=name.upper()) as raised:
+        open_store(setting)
+    assert "secret" not in str(raised.value)
+
+
+def test_a_data_folder_that_cannot_be_made_is_an_outage(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(UnavailableError):
+        open_store({"data_dir": tmp_path / "file/data"}).list_datasets("ann", 1)

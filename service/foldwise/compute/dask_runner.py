@@ -4,6 +4,7 @@ Dask drops whatever a client asked for once that client is gone. So killing the 
 this runner frees the cluster too, and nothing is left behind by a crash.
 """
 
+import math
 import pickle
 import threading
 import uuid
@@ -16,7 +17,8 @@ from typing import TypeVar
 import dask.config
 from distributed import Client, Future, KilledWorker
 
-from foldwise.compute.dask_worker import VERSION, Parcel, supervise
+from foldwise.compute.dask_observations import pack
+from foldwise.compute.dask_worker import VERSION, supervise
 from foldwise.compute.messages import WorkerDiedError
 from foldwise.data.sample import Observations
 from foldwise.errors import UnavailableError
@@ -47,13 +49,14 @@ class DaskRunner:
         self._client = client
         self._name = uuid.uuid4().hex
         self._lock = threading.Lock()
-        self._parcel: Future[Parcel] | None = None
+        self._observations_key = f"observations-{self._name}"
+        self._observations: Future[list[bytes]] | None = None  # Dask keeps them while this lives.
         self._units_sent = 0
 
     def run(self, observations: Observations, units: Sequence[Unit[Result]]) -> list[Result]:
         with _failures_translated():
             with self._lock:
-                self._parcel = self._parcel or self._send(observations)
+                self._observations = self._observations or self._send(observations)
                 futures = [self._submit(unit) for unit in units]
             return [pickle.loads(future.result()) for future in futures]
 
@@ -66,19 +69,21 @@ class DaskRunner:
             # After a failure, closing the client ends the steps that are under way.
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _send(self, observations: Observations) -> Future[Parcel]:
-        # As a task, not by `scatter`: the scheduler can then send it again if its holders die.
-        arrays: list[pickle.PickleBuffer] = []
-        pickled = pickle.dumps(observations, 5, buffer_callback=arrays.append)
-        parts = [pickled, *(bytes(array.raw()) for array in arrays)]
-        return self._client.submit(Parcel, parts, key=f"observations-{self._name}")
+    def _send(self, observations: Observations) -> Future[list[bytes]]:
+        # As a task, not by `scatter`: the scheduler can then restore them if their holder dies.
+        sent: Future[list[bytes]] = self._client.submit(
+            list, pack(observations), key=self._observations_key, priority=math.inf
+        )
+        if error := sent.exception():  # Waits, and fetches nothing.
+            raise error
+        return sent
 
     def _submit(self, unit: Unit[Result]) -> Future[bytes]:
         self._units_sent += 1
         return self._client.submit(
             supervise,
             pickle.dumps(unit, pickle.HIGHEST_PROTOCOL),
-            self._parcel,
+            self._observations_key,
             VERSION,
             key=(f"unit-{self._name}", self._units_sent),
             priority=unit.seconds,  # Costliest first, so that the last to finish are short.

@@ -5,18 +5,18 @@ is killed as soon as nobody wants its result.
 """
 
 import asyncio
-import mmap
 import multiprocessing
 import pickle
 import threading
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from concurrent.futures import Future, wait
 from contextlib import AsyncExitStack
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from distributed import Worker, WorkerPlugin, get_worker
+from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 
+from foldwise.compute.dask_observations import HeldObservations, unpack
 from foldwise.compute.messages import Task
 from foldwise.compute.pool import Pool
 from foldwise.compute.spool import Spool
@@ -32,37 +32,18 @@ _WATCH_SECONDS = 0.05
 _setting_up = threading.Lock()
 
 
-class Parcel:
-    """Pickled observations and their arrays. A worker's children all map the same copy."""
-
-    def __init__(self, parts: Sequence[bytes]) -> None:
-        self._parts = parts
-        self._spools: list[Spool] = []
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (self._parts,)
-
-    def spools(self) -> list[Spool]:
-        with _setting_up:
-            self._spools = self._spools or [Spool(part) for part in self._parts]
-            return self._spools
-
-
-def supervise(unit: bytes, parcel: Parcel, server_version: str) -> bytes:
+def supervise(unit: bytes, observations_key: str, server_version: str) -> bytes:
     """The Dask task: a pickled unit in, its pickled result out."""
     if server_version != VERSION:
         detail = f"A Dask worker has Foldwise {VERSION}, and the server {server_version}. Upgrade."
         raise UnavailableError("cluster_version_differs", detail)
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
-    task = Task(f"{__name__}:{_run_unit.__name__}", (unit, parcel.spools()))
-    running: Future[bytes] = _on_loop(
-        worker, _children(worker).pool.run(task, lambda message: None)
-    )
+    running = _on_loop(worker, _children(worker).run(unit, observations_key))
     while not wait([running], _WATCH_SECONDS).done:
         if state.state == "cancelled":  # Also when the client that asked for it has died.
             running.cancel()
-            break
+            raise Reschedule  # Which Dask ignores, unless the task is wanted again.
     return running.result()
 
 
@@ -76,11 +57,19 @@ class _Children(WorkerPlugin):
         # watch their parent, and end with it.
         multiprocessing.current_process().daemon = False
         preload_workers([__name__, "foldwise.solvers.registry"])
-        first_task = Task(f"{__name__}:{_use_one_core.__name__}")
-        self.pool = Pool(Settings(workers=1), worker.state.nthreads, first_task)
+        first_task = Task(f"{__name__}:_use_one_core")
+        self._pool = Pool(Settings(workers=1), worker.state.nthreads, first_task)
+        self._observations = HeldObservations(worker)
         self._stack = AsyncExitStack()
-        await self._stack.enter_async_context(self.pool.running())
+        await self._stack.enter_async_context(self._pool.running())
+        dropping = asyncio.create_task(self._observations.keep_dropping_unwanted())
+        self._stack.callback(dropping.cancel)
         await worker.plugin_add(self)
+
+    async def run(self, unit: bytes, observations_key: str) -> bytes:
+        task = Task(f"{__name__}:_run_unit", (unit, await self._observations.get(observations_key)))
+        result: bytes = await self._pool.run(task, lambda message: True)
+        return result
 
     async def teardown(self, worker: Worker) -> None:
         await self._stack.aclose()
@@ -106,14 +95,5 @@ def _use_one_core(link: Link) -> None:
     use_cores(1)  # So that BLAS rounds as it does on a server.
 
 
-def _run_unit(link: Link, unit: bytes, parcel: list[Spool]) -> bytes:
-    pickled, *arrays = map(_private_view, parcel)
-    observations = pickle.loads(pickled, buffers=arrays)
-    return pickle.dumps(pickle.loads(unit)(observations), pickle.HIGHEST_PROTOCOL)
-
-
-def _private_view(spool: Spool) -> bytearray | mmap.mmap:
-    """Writable, since numba compiles apart for arrays that are not; pages are copied if written."""
-    if spool.file is None:
-        return bytearray(spool.view())
-    return mmap.mmap(spool.file.fileno(), 0, access=mmap.ACCESS_COPY)
+def _run_unit(link: Link, unit: bytes, observations: list[Spool]) -> bytes:
+    return pickle.dumps(pickle.loads(unit)(unpack(observations)), pickle.HIGHEST_PROTOCOL)

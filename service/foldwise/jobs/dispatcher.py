@@ -13,6 +13,7 @@ from foldwise.jobs.records import JobRecords
 from foldwise.logs import request_id
 from foldwise.schemas.service import Problem
 from foldwise.settings import Settings
+from foldwise.storage.places import require_extra
 from foldwise.storage.store import Store
 
 MOST_WORKER_DEATHS = 3
@@ -30,6 +31,8 @@ class Dispatcher:
         scheduler: Scheduler,
         as_problem: Callable[[FoldwiseError], Problem],
     ) -> None:
+        if settings.dask_scheduler:
+            require_extra("dask", "distributed", "FOLDWISE_DASK_SCHEDULER")
         self.records = JobRecords(store, settings.job_retention_seconds)
         self._settings = settings
         self._store = store

@@ -25,6 +25,8 @@ from foldwise.storage.ids import new_id
 from foldwise.storage.store import Store
 from foldwise.storage.tables import datasets, job_inputs, jobs
 
+_ESTIMATE_SLACK = 4  # An estimate can be this many times too high.
+
 
 @dataclass(frozen=True)
 class JobRequest:
@@ -68,6 +70,14 @@ class _AdmittedError(Exception):
 
 def _dry_run(submission: Submission[SelectionSpec], settings: Settings) -> None:
     def stop(core_seconds: float) -> NoReturn:
+        seconds, allowed = core_seconds / settings.workers, settings.job_timeout_seconds
+        # A cluster's size is not known, and may yet grow.
+        if not settings.dask_scheduler and seconds > _ESTIMATE_SLACK * allowed:
+            detail = (
+                f"This would take about {seconds:,.0f} seconds, far past the {allowed:,g} that a "
+                "job may run (job_timeout_seconds). Ask for fewer candidates, folds or rows."
+            )
+            raise UnusableError("too_costly", detail)
         raise _AdmittedError
 
     with suppress(_AdmittedError):

@@ -36,7 +36,9 @@ class Database:
             self.now = (sa.func.julianday("now", type_=sa.Double) - 2440587.5) * 86400.0
         else:
             url = url.set(query={**_POSTGRESQL_DEFAULTS, **url.query})
-            self._engine = sa.create_engine(url, pool_pre_ping=True, hide_parameters=True)
+            self._engine = sa.create_engine(
+                url, pool_pre_ping=True, pool_timeout=5, hide_parameters=True
+            )
             self.now = sa.func.date_part("epoch", sa.func.now(), type_=sa.Double) + 0.0
 
     @contextmanager
@@ -90,7 +92,7 @@ class Database:
 def _outage_reported() -> Iterator[None]:
     try:
         yield
-    except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+    except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError, OSError) as error:
         logger.warning("The database is unavailable: %s", error.__cause__ or error)
         detail = "The database is unavailable. Try again shortly."
         raise UnavailableError("database_unavailable", detail) from error

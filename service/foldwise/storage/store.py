@@ -1,8 +1,5 @@
 """Stored datasets and models. Each owner sees only their own."""
 
-from pathlib import Path
-from urllib.request import url2pathname
-
 import msgspec
 import sqlalchemy as sa
 
@@ -19,7 +16,7 @@ from foldwise.settings import Settings
 from foldwise.storage import owned
 from foldwise.storage.blobs import Blobs
 from foldwise.storage.database import Database
-from foldwise.storage.shelves import Bucket, Folder, Shelf
+from foldwise.storage.places import database_url, shelf
 from foldwise.storage.tables import datasets, models
 
 
@@ -32,8 +29,8 @@ class Store:
     """Opening one touches nothing. Methods block, and may be called from several threads."""
 
     def __init__(self, settings: Settings) -> None:
-        self.database = Database(_database_url(settings))
-        self.blobs = Blobs(self.database, _shelf(settings))
+        self.database = Database(database_url(settings))
+        self.blobs = Blobs(self.database, shelf(settings))
 
     def check(self) -> None:
         """Raise `UnavailableError` unless the database answers."""
@@ -119,17 +116,3 @@ class Store:
             connection.execute(table.delete().where(table.c.id == record_id))
             self.blobs.discard(connection, record_id)
         self.blobs.remove([record_id])
-
-
-def _database_url(settings: Settings) -> sa.URL:
-    if settings.database_url:
-        return sa.make_url(settings.database_url.get_secret_value())
-    return sa.URL.create("sqlite", database=str(settings.data_dir / "foldwise.sqlite"))
-
-
-def _shelf(settings: Settings) -> Shelf:
-    if not settings.blob_url:
-        return Folder(settings.data_dir / "blobs")
-    if settings.blob_url.startswith("file://"):
-        return Folder(Path(url2pathname(settings.blob_url.removeprefix("file://"))))
-    return Bucket(settings.blob_url)
