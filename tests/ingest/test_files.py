@@ -95,6 +95,7 @@ def test_a_saved_file_gives_the_clean_table(name):
     [
         ("clean", set()),
         ("index", {"index_column_dropped"}),
+        ("empty rows", {"empty_rows_skipped"}),
         ("total", {"total_row_dropped"}),
         ("quoted decimal commas", {"decimal_comma"}),
         ("xlsx laid out", {"title_rows_skipped", "other_sheets_ignored"}),
@@ -172,6 +173,11 @@ def test_a_workbook_with_a_cover_and_numbers_as_text():
     assert [cells for *_, cells in contents(table)] == [[1234, 987], [1234.5, -2.5], [None, 1]]
     assert set(dict(table.notices)) == {"other_sheets_ignored", "error_cells"}
     assert "Only the sheet 'Sheet2'" in refusal(table.column, "y", "/target").detail
+
+
+def test_a_lone_missing_cell_keeps_its_row():
+    saved = pd.DataFrame({"x": [1, None, 3]}).to_csv(index=False)
+    assert contents(from_file(saved.encode())) == [("x", "numeric", [1, None, 3])]
 
 
 def test_parquet_types():

@@ -144,6 +144,11 @@ def test_a_faulty_option_is_named(options, place, advice):
     assert advice in error.detail
 
 
+def test_an_infinite_option_is_named():
+    body = as_json(b'{"models": [{"family": "ridge", "lambdas": [1, 1e999]}]}')
+    assert pointer(refusal(read, body)) == "/models/0/lambdas/1"
+
+
 def test_a_missing_option_is_named():
     assert pointer(refusal(read, as_json({"dataset": SMALL}), EvaluationSpec)) == "/scores"
 

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
-from foldwise.data.table import Column, Fault, Form, Kind, Label, Spellings, Table, spelled
+from foldwise.data.table import Column, Fault, Form, Label, Spellings, Table, spelled
 from foldwise.errors import UnusableError, quoted
 from foldwise.ingest.scan.basics import Bytes, compiled
 from foldwise.ingest.spellings import Sort, read_words
@@ -50,21 +50,8 @@ def typed_table(cells: Cells, pointer: str) -> Table:
     if cells.words or cells.spellings.any():
         lexicon = read_words(["", *cells.words])
         for position, counts in enumerate(_tally(cells, lexicon).T.tolist()):
-            _, numbers, dates, texts, plain, spelled_count = counts
-            if not spelled_count:
-                continue
-            values, spellings = cells.values[:, position], cells.spellings[:, position]
-            kind: Kind = "numeric"
-            fault = None
-            is_mostly_text = 2 * max(plain + numbers, dates) <= plain + numbers + dates + texts
-            if texts and is_mostly_text and not (plain and _is_sparse_measure(values, spellings)):
-                kind = "categorical"
-                fault = _as_categories(values, spellings, plain, lexicon, cells)
-            elif numbers or dates or texts:
-                sort = Sort.DATE if dates > plain + numbers else Sort.NUMBER
-                kind = "date" if sort == Sort.DATE else "numeric"
-                fault = _as_values(values, spellings, sort, lexicon, cells.decimal_mark)
-            columns[position] = Column(cells.names[position], kind, spellings, fault)
+            if any(counts[:-1]):
+                columns[position] = _spelled_column(cells, position, counts, lexicon)
     return Table(
         tuple(columns),
         cells.values,
@@ -87,6 +74,27 @@ def _check_outline(cells: Cells, pointer: str) -> None:
         raise UnusableError("duplicate_column", detail, pointer + ("" if place else "/columns"))
 
 
+def _spelled_column(cells: Cells, position: int, counts: list[int], lexicon: Floats) -> Column:
+    """The kind that most of its cells have."""
+    _, numbers, dates, texts, _, plain = counts
+    name = cells.names[position]
+    values, spellings = cells.values[:, position], cells.spellings[:, position]
+    if not (numbers or dates or texts):
+        return Column(name, "numeric", spellings)
+    is_mostly_text = 2 * max(plain + numbers, dates) <= plain + numbers + dates + texts
+    if texts and is_mostly_text and not (plain and _is_sparse_measure(values, spellings)):
+        fault = _as_categories(values, spellings, plain, lexicon, cells)
+        return Column(name, "categorical", spellings, fault)
+    if dates > plain + numbers:
+        return Column(name, "date", spellings, _as_values(values, spellings, Sort.DATE, lexicon))
+    return Column(
+        name,
+        "numeric",
+        spellings,
+        _as_values(values, spellings, Sort.NUMBER, lexicon, cells.decimal_mark),
+    )
+
+
 def _tally(cells: Cells, lexicon: Floats) -> Ints:
     sorts = lexicon[:, 0].astype(np.uint8)
     step = max(_BLOCK_CELLS // len(cells.names), 64)
@@ -100,12 +108,12 @@ def _tally(cells: Cells, lexicon: Floats) -> Ints:
 
 @compiled
 def _tally_rows(values: Floats, spellings: Spellings, sorts: Bytes, sort_count: int) -> Ints:
-    """For each column: its words of each sort, then its plain numbers, then its spelled cells."""
+    """For each column: its words of each sort, then its spelled cells, then its plain numbers."""
     counts = np.zeros((sort_count + 2, values.shape[1]), np.int64)
     for row in range(len(values)):
         for column in range(values.shape[1]):
-            counts[sort_count, column] += not np.isnan(values[row, column])
-            counts[sort_count + 1, column] += spellings[row, column] != 0
+            counts[sort_count + 1, column] += not np.isnan(values[row, column])
+            counts[sort_count, column] += spellings[row, column] != 0
         for column in range(values.shape[1]):
             if spellings[row, column] > 0:
                 counts[sorts[spellings[row, column]], column] += 1
@@ -119,22 +127,20 @@ def _is_sparse_measure(values: Floats, spellings: Spellings) -> bool:
 
 
 def _as_values(
-    values: Floats, spellings: Spellings, sort: Sort, lexicon: Floats, mark: str | None
+    values: Floats, spellings: Spellings, sort: Sort, lexicon: Floats, mark: str | None = None
 ) -> Fault | None:
     """Fill `values` in from the column's words, by the convention that most of them allow."""
     is_plain = ~np.isnan(values)
     sorts, first, second, units = lexicon.take(spellings, axis=0, mode="clip").T
     sorts[is_plain] = Sort.NUMBER
     is_word = (sorts == sort) & ~is_plain
-    if sort == Sort.DATE:
-        mark = None
-    elif (values[is_plain] % 1).any():  # These were read by the dataset's mark: so are the rest.
+    if sort == Sort.NUMBER and (values[is_plain] % 1).any():  # The rest must share their mark.
         (first if mark == "," else second)[:] = np.nan
     elif mark == ".":  # Beside decimal points, "1,2" is more likely a list than a number.
         second[:] = np.nan
     first_fails, second_fails = is_word & np.isnan(first), is_word & np.isnan(second)
-    use_second = (second_fails.sum(), mark != ",") < (first_fails.sum(), True)
-    chosen = second if use_second else first
+    lead = second_fails.sum() - first_fails.sum()
+    chosen = first if lead > 0 or (lead == 0 and mark != ",") else second
     np.copyto(values, chosen, where=is_word & np.isfinite(chosen))
 
     is_open = mark is None and not first_fails.any() and not second_fails.any()

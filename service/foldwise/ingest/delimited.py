@@ -1,7 +1,7 @@
 """CSV and TSV files. The `csv` module works out the layout, and a compiled loop reads the rows.
 
-The loop reads each number as it finds the cell's end, and notes how it was spelled. General CSV
-libraries do one or the other, and took three times as long to do both.
+The loop reads each number as it finds the cell's end, and notes how it was spelled. A general CSV
+library does one or the other: reading every cell as text first would take a second pass.
 """
 
 import csv
@@ -12,6 +12,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ from foldwise.errors import FoldwiseError, UnparseableError, UnsupportedFormatEr
 from foldwise.ingest.bounds import check_shape
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.json_text import as_array
-from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, find_header
+from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, empty_row_notices, find_header
 from foldwise.ingest.scan.basics import Bytes
 from foldwise.ingest.scan.delimited_rows import (
     OPEN_QUOTE,
@@ -51,6 +52,16 @@ class _Dialect:
     padded_width: int  # With any empty cells that rows end in.
 
 
+class _Piece(NamedTuple):
+    rows: int
+    empty_rows: int
+    fault: int
+    last_row_start: int
+    last_row_width: int
+    words: Tokens
+    spellings: Spellings
+
+
 def read_delimited(content: memoryview, limits: Limits, pointer: str) -> Cells:
     text = _as_utf8(content)
     lines = _head_lines(text, limits, pointer)
@@ -65,7 +76,8 @@ def read_delimited(content: memoryview, limits: Limits, pointer: str) -> Cells:
         notices.append(("decimal_comma", message))
     dialect = _Dialect(separator, mark, len(names), max(_usual_width(rows), len(names)))
     start = sum(len(line.encode()) for line in lines[: line_counts[header]])
-    values, spellings, words = _scan(text, start, dialect, limits, pointer)
+    values, spellings, words, empty_rows = _scan(text, start, dialect, limits, pointer)
+    notices += empty_row_notices(empty_rows)
     return Cells(names, values, spellings, words, "text_file", mark, notices=notices)
 
 
@@ -129,7 +141,8 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 def _scan(
     text: Bytes, start: int, dialect: _Dialect, limits: Limits, pointer: str, *, split: bool = True
-) -> tuple[Floats, Spellings, list[Label]]:
+) -> tuple[Floats, Spellings, list[Label], int]:
+    """The values, spellings and words below the header, and the count of rows of empty cells."""
     cuts = [start]
     while split and (found := _LINE_END.search(text.data, cuts[-1] + _PIECE_BYTES)):
         cuts.append(found.end())
@@ -141,33 +154,29 @@ def _scan(
     values, spellings = np.empty(shape), np.zeros(shape, np.int32)
     mark = ord(dialect.decimal_mark) if dialect.decimal_mark else _NO_MARK
 
-    def scan(index: int) -> tuple[int, int, int, int, tuple[Tokens, Spellings]]:
+    def scan(index: int) -> _Piece:
         rows = slice(first_rows[index], first_rows[index + 1])
-        count, fault, at, width, words = scan_delimited_rows(
-            pieces[index],
-            ord(dialect.separator),
-            mark,
-            dialect.padded_width,
-            values[rows],
-            spellings[rows],
-        )
-        return count, fault, cuts[index] + at, width, (words, spellings[rows])
+        layout = ord(dialect.separator), mark, dialect.padded_width
+        found = scan_delimited_rows(pieces[index], *layout, values[rows], spellings[rows])
+        return _Piece(*found, spellings[rows])
 
     scanned = parallel_map(scan, range(len(pieces)))
-    for _, fault, at, width, _ in scanned:
-        if fault == OPEN_QUOTE and len(pieces) > 1:  # A cut may have fallen inside a cell.
+    for cut, piece in zip(cuts, scanned, strict=True):
+        if piece.fault == OPEN_QUOTE and len(pieces) > 1:  # A cut may have fallen inside a cell.
             return _scan(text, start, dialect, limits, pointer, split=False)
-        if fault:
-            raise _faulty_row(fault, count_line_ends(text[:at]) + 1, width, dialect, pointer)
-    words = number_words([piece for *_, piece in scanned]).cast(pa.large_string()).to_pylist()
+        if piece.fault:
+            line = count_line_ends(text[: cut + piece.last_row_start]) + 1
+            raise _faulty_row(piece.fault, line, piece.last_row_width, dialect, pointer)
+    tokens = number_words([(piece.words, piece.spellings) for piece in scanned])
+    words = [word.replace('""', '"') for word in tokens.cast(pa.large_string()).to_pylist()]
 
     height = 0
-    for first, (count, *_) in zip(first_rows, scanned, strict=False):
+    for first, piece in zip(first_rows, scanned, strict=False):
         if height < first:  # Close the gaps left by empty lines.
             for array in values, spellings:
-                array[height : height + count] = array[first : first + count]
-        height += count
-    return values[:height], spellings[:height], [word.replace('""', '"') for word in words]
+                array[height : height + piece.rows] = array[first : first + piece.rows]
+        height += piece.rows
+    return values[:height], spellings[:height], words, sum(piece.empty_rows for piece in scanned)
 
 
 def _faulty_row(

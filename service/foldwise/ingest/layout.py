@@ -64,6 +64,11 @@ def decimal_mark(rows: Iterable[Iterable[str]]) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
+def empty_row_notices(count: int) -> Notices:
+    message = f"Rows with every cell empty were left out ({count:,}), and have no row number."
+    return [("empty_rows_skipped", message)] if count else []
+
+
 def without_margins(cells: Cells, pointer: str) -> Cells:
     """Leave out empty columns with no name, an unnamed index, and a last row of totals."""
     unnamed = [at for at, name in enumerate(cells.names) if _UNNAMED.fullmatch(name)]

@@ -16,7 +16,7 @@ from foldwise.ingest.files import gunzip, read_file
 from foldwise.ingest.form import read_form
 from foldwise.ingest.json_dataset import is_null, read_json_dataset
 from foldwise.ingest.json_text import DATASET_FORMS, Buffer, Members, split_object
-from foldwise.ingest.spec import Spec, joined, read_spec
+from foldwise.ingest.spec import Spec, read_spec
 from foldwise.limits import Limits
 from foldwise.schemas.selection_request import AssessmentRequest
 
@@ -51,7 +51,7 @@ def read_request(
             detail = "There are two test sets: send 'test' or 'assessment.dataset', not both."
             raise UnusableError("invalid_request", detail, _TEST_POINTER)
         test = assessment.pop("dataset", test)
-        members["assessment"] = joined(assessment)
+        members["assessment"] = msgspec.json.encode(assessment)
     spec = read_spec(members, spec_type, limits)
     if dataset is None:
         detail = f"'dataset' is required. {DATASET_FORMS} Or send a file: -F dataset=@data.csv"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_args
 
+import msgspec
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
@@ -23,24 +24,21 @@ Spec = TypeVar("Spec", bound=BaseModel)
 
 _MOST_PLACES = 5
 _MOST_FINDINGS_TO_LIST = 300_000  # Listing them all, to show a few, takes microseconds each.
-_SMALL_SPEC_BYTES = 2**16  # Suggestions need the input, which each finding holds a copy of.
+_ANY = msgspec.json.Decoder(float_hook=float)  # So that pydantic names the place of 1e999.
 _SCALARS = {"bool": "true or false", "float": "a number", "int": "a number", "str": "a string"}
-
-
-def joined(members: Members) -> bytes:
-    """The JSON object of these members, whose keys are a schema's own."""
-    return b"{%b}" % b",".join(b'"%b":%b' % (key.encode(), text) for key, text in members.items())
 
 
 def read_spec(members: Members, spec_type: type[Spec], limits: Limits) -> Spec:
     for key, value in members.items():
         if len(value) > limits.max_depth:
             _check_size(key, value, limits)
-    text = joined(members)
     try:
-        return spec_type.model_validate_json(text)
+        return spec_type.model_validate({key: _ANY.decode(text) for key, text in members.items()})
     except ValidationError as error:
-        raise _refusal(error, spec_type, with_input=len(text) <= _SMALL_SPEC_BYTES) from None
+        raise _refusal(error, spec_type) from None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        detail = "An option is not valid JSON: it must be UTF-8 text, with numbers of usual length."
+        raise UnparseableError("invalid_json", detail) from None
 
 
 def _check_size(key: str, text: bytes, limits: Limits) -> None:
@@ -56,15 +54,11 @@ def _check_size(key: str, text: bytes, limits: Limits) -> None:
         raise TooLargeError("too_many_values", detail, f"/{key}")
 
 
-def _refusal(error: ValidationError, spec_type: type[BaseModel], with_input: bool) -> FoldwiseError:
+def _refusal(error: ValidationError, spec_type: type[BaseModel]) -> FoldwiseError:
     if error.error_count() > _MOST_FINDINGS_TO_LIST:
         detail = f"The request has {error.error_count():,} faults. See /docs for its shape."
         return UnusableError("invalid_request", detail, "")
-    findings = error.errors(include_url=False, include_input=with_input)
-    if findings[0]["type"] == "json_invalid":
-        detail = "An option is not valid JSON: it must be UTF-8 text, with numbers of usual length."
-        return UnparseableError("invalid_json", detail)
-
+    findings = error.errors(include_url=False)
     # A misspelt key explains a missing one, so it comes first.
     findings.sort(key=lambda finding: finding["type"] != "extra_forbidden")
     explained = [_explained(finding, spec_type) for finding in findings[: 20 * _MOST_PLACES]]
@@ -96,10 +90,12 @@ def _explained(finding: ErrorDetails, spec_type: type[BaseModel]) -> Place:
     message = finding["msg"].removeprefix("Value error, ").replace("Input should", "It should")
     if finding["type"] == "missing":
         message = f"'{last}' is required"
+    elif finding["type"] == "model_type":
+        message = "It should be an object"
     elif member in _SCALARS and finding["type"].endswith("_type"):
         message = f"It should be {_SCALARS[member]}"
     advice = ""
-    if finding["type"] == "literal_error" and isinstance(finding.get("input"), str):
+    if finding["type"] == "literal_error" and isinstance(finding["input"], str):
         advice = suggestion(finding["input"], finding["ctx"]["expected"].split("'")[1::2])
     return Place(pointer, f"{message[0].upper()}{message[1:400]}.{advice}")
 

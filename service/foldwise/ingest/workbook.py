@@ -17,7 +17,7 @@ from foldwise.errors import UnparseableError, UnsupportedFormatError, quoted
 from foldwise.ingest.bounds import check_bytes, check_shape
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.json_dataset import scan_rows
-from foldwise.ingest.layout import HEAD_ROWS, Notices, decimal_mark, find_header
+from foldwise.ingest.layout import HEAD_ROWS, Notices, decimal_mark, empty_row_notices, find_header
 from foldwise.ingest.scan.json_rows import OPEN_ARRAY
 from foldwise.limits import Limits
 
@@ -54,12 +54,11 @@ def read_workbook(content: memoryview, limits: Limits, pointer: str) -> Cells:
     mark = decimal_mark([cell for cell in row if isinstance(cell, str)] for row in data[:HEAD_ROWS])
     scanned = scan_rows(msgspec.json.encode(data), OPEN_ARRAY, limits, pointer, mark=mark or ".")
     values, spellings = scanned.grid(len(names), "the header has")
+    notices += more_notices + empty_row_notices(len(rows) - header - 1 - len(data))
     if has_errors:
         message = "The workbook has cells with errors such as #DIV/0!. They count as missing."
         notices.append(("error_cells", message))
-    return Cells(
-        names, values, spellings, scanned.words, "typed_file", mark, notices=notices + more_notices
-    )
+    return Cells(names, values, spellings, scanned.words, "typed_file", mark, notices=notices)
 
 
 def _first_table(workbook: CalamineWorkbook) -> tuple[list[list[Any]], Notices]:

@@ -68,15 +68,15 @@ def _cell_span(text: Bytes, at: int, separator: int) -> tuple[int, int, int, int
 @compiled
 def scan_delimited_rows(
     text: Bytes, separator: int, mark: int, padded_width: int, values: Floats, spellings: Spellings
-) -> tuple[int, int, int, int, Tokens]:
+) -> tuple[int, int, int, int, int, Tokens]:
     """Read RFC 4180 rows, passing over empty ones. They may end in empty cells to `padded_width`.
 
-    Gives the count of rows read; any fault, with the byte at which its row starts and that row's
-    count of cells; and the words, with their inner quotes still doubled.
+    Gives the counts of rows read and of rows of empty cells; any fault, with the byte at which
+    its row starts and that row's count of cells; and the words, with inner quotes still doubled.
     """
     width = values.shape[1]
     words = room_for_tokens(len(text), values.size)
-    at = row = row_start = column = fault = 0
+    at = row = empty_rows = row_start = column = fault = 0
     while at < len(text) and not fault:
         row_start, column, filled = at, 0, 0
         while not fault:
@@ -103,7 +103,11 @@ def scan_delimited_rows(
             if at > len(text) or byte_at(text, at - 1) != separator:
                 break
         at += at < len(text) and byte_at(text, at - 1) == RETURN and byte_at(text, at) == LINE_FEED
-        if filled and not fault:
+        # pandas writes "" for a missing cell that is alone in its row.
+        is_lone_cell = width == 1 and byte_at(text, row_start) == QUOTE
+        if not filled and not is_lone_cell:
+            empty_rows += column > 1
+        elif not fault:
             fault = RAGGED * (filled > width or (column != width and column != padded_width))
             row += 1
-    return row, fault, row_start, column, tokens_in(words)
+    return row, empty_rows, fault, row_start, column, tokens_in(words)
