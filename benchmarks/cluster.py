@@ -51,9 +51,9 @@ class Recorder(LocalRunner):
 
     def _measure(self, observations, unit):
         self.sent.append(len(pickle.dumps(unit)))
-        start = time.perf_counter()
+        start = time.process_time()
         result = unit(observations)
-        self.seconds.append(time.perf_counter() - start)
+        self.seconds.append(time.process_time() - start)
         self.returned.append(len(pickle.dumps(result)))
         return result
 
@@ -63,9 +63,9 @@ def measure_units(data):
     spec = SelectionSpec.model_validate(SPEC)
     select(spec, table_from(dataset(100)), None, Context())  # Loads the compiled loops.
     table, recorder = table_from(data), Recorder()
-    start = time.perf_counter()
+    start = time.process_time()
     select(spec, table, None, Context(runner=recorder))
-    total, in_units = time.perf_counter() - start, sum(recorder.seconds)
+    total, in_units = time.process_time() - start, sum(recorder.seconds)
     print(f"units: {len(recorder.seconds)}, {in_units:.1f} core-seconds in all")
     for name, sizes in (
         ("seconds", recorder.seconds),
@@ -119,11 +119,13 @@ def compare_clusters(body, repeats, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=3, help="0 only measures the units")
     arguments = parser.parse_args()
     data = dataset(arguments.rows)
     print(f"nested kernel ridge, {arguments.rows:,} × 8, automatic grids")
     measure_units(data)
+    if not arguments.repeats:
+        return
     with tempfile.TemporaryDirectory() as folder:
         compare_clusters({**SPEC, "dataset": data}, arguments.repeats, folder)
 

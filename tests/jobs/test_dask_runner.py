@@ -1,6 +1,7 @@
 """The runner against a real scheduler and two workers."""
 
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -13,7 +14,7 @@ import pytest
 from foldwise.compute.messages import WorkerDiedError
 from foldwise.errors import UnavailableError, UnusableError
 from tests.jobs import units
-from tests.jobs.services import HOST, Cluster, free_port
+from tests.jobs.services import Cluster
 from tests.jobs.work import has_ended
 from tests.server import wait_for
 
@@ -90,6 +91,18 @@ def test_the_data_outlives_the_worker_that_held_it(tmp_path):
         cluster.kill()
 
 
-def test_no_scheduler_is_an_outage():
-    with pytest.raises(UnavailableError, match="Dask"), dask_runner(f"tcp://{HOST}:{free_port()}"):
-        pass
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_a_scheduler_lost_between_units_is_an_outage(tmp_path, comes_back):
+    cluster = Cluster(tmp_path, workers=1, nanny=False)
+    try:
+        with dask_runner(cluster.address) as runner:
+            runner.run(DATA, [units.Nothing()])
+            cluster.scheduler.kill()
+            if comes_back:
+                cluster.scheduler.start()
+            else:
+                time.sleep(6)  # Until the client has given up.
+            with pytest.raises(UnavailableError, match="Dask"):
+                runner.run(DATA, [units.Nothing()])
+    finally:
+        cluster.kill()

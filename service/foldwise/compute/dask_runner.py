@@ -10,12 +10,13 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import TypeVar
 
 import dask.config
 from distributed import Client, Future, KilledWorker
+from distributed.client import ClosedClientError
 
 from foldwise.compute.dask_observations import pack
 from foldwise.compute.dask_worker import VERSION, supervise
@@ -27,6 +28,7 @@ from foldwise.selection.runner import Unit
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 5
+_CHECK_SECONDS = 2
 _MOST_STEPS_AT_ONCE = 512
 _RETRIES = 2  # Of a unit whose process died.
 
@@ -39,7 +41,8 @@ def dask_runner(scheduler_address: str) -> Iterator["DaskRunner"]:
         try:
             yield DaskRunner(client)
         finally:
-            client.close(timeout=_CONNECT_SECONDS)
+            with suppress(OSError):
+                client.close(timeout=_CONNECT_SECONDS)
 
 
 class DaskRunner:
@@ -56,9 +59,9 @@ class DaskRunner:
     def run(self, observations: Observations, units: Sequence[Unit[Result]]) -> list[Result]:
         with _failures_translated():
             with self._lock:
-                self._observations = self._observations or self._send(observations)
+                self._observations = sent = self._observations or self._send(observations)
                 futures = [self._submit(unit) for unit in units]
-            return [pickle.loads(future.result()) for future in futures]
+            return [pickle.loads(_awaited(future, sent)) for future in futures]
 
     def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
         threads = ThreadPoolExecutor(_MOST_STEPS_AT_ONCE, thread_name_prefix="step")
@@ -91,6 +94,14 @@ class DaskRunner:
         )
 
 
+def _awaited(unit: Future[bytes], observations: Future[list[bytes]]) -> bytes:
+    """Units would wait for ever for observations that a restarted scheduler has forgotten."""
+    while observations.status not in ("cancelled", "error"):
+        with suppress(TimeoutError):
+            return unit.result(timeout=_CHECK_SECONDS)
+    raise observations.exception() or CancelledError()
+
+
 @contextmanager
 def _failures_translated() -> Iterator[None]:
     try:
@@ -98,6 +109,6 @@ def _failures_translated() -> Iterator[None]:
     except KilledWorker as error:
         detail = "A Dask worker died, perhaps for lack of memory. Try again."
         raise WorkerDiedError("worker_died", detail) from error
-    except (OSError, CancelledError) as error:
+    except (OSError, CancelledError, ClosedClientError) as error:
         detail = "The Dask scheduler cannot be reached. Check FOLDWISE_DASK_SCHEDULER."
         raise UnavailableError("cluster_unavailable", detail) from error
