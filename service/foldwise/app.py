@@ -7,7 +7,7 @@ from importlib.metadata import metadata
 
 from fastapi import FastAPI
 
-from foldwise.api import jobs, modelling, openapi, status, stored
+from foldwise.api import jobs, modelling, openapi, pages, status, stored
 from foldwise.api.access import AccessMiddleware
 from foldwise.api.explorer import add_explorer
 from foldwise.api.problems import answer_errors_as_problems
@@ -43,6 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(stored.router)
     app.include_router(jobs.router)
     app.include_router(status.router)
+    app.include_router(pages.router)
     add_explorer(app)
     answer_errors_as_problems(app)
     app.add_middleware(AccessMiddleware, settings=settings)

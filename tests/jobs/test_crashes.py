@@ -43,7 +43,7 @@ class Ledger:
         store = open_store(backend)
         sweep_much_later(store)
         store.close()
-        assert len(blobs_in(backend)) == 2 * len(answers)  # One result and one model each.
+        assert len(blobs_in(backend)) == 3 * len(answers)  # A result, a report and a model.
 
 
 def test_killing_the_server_loses_no_job(start_server, tmp_path):

@@ -21,7 +21,7 @@ def submit(store, *tables, key=None, owner="ann", most_queued=100):
 
 def succeed(store, lease, result):
     with store.blobs.written(result) as key:
-        Leases(store, 60).succeed(lease, key, lambda connection: None)
+        Leases(store, 60).succeed(lease, key, None, lambda connection: None)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ NEEDS_KEYS = (
     "FOLDWISE_BEHIND_GATEWAY=true if a gateway in front of it authenticates callers."
 )
 _OPEN_PATHS = {"/", "/docs", "/openapi.json"}
-_OPEN_PREFIXES = ("/health/", "/docs/", "/static/")
+_OPEN_PREFIXES = ("/health/", "/docs/")
 
 
 def is_open(path: str) -> bool:

@@ -16,6 +16,7 @@ from foldwise.compute.messages import Reply, Task, Upload
 from foldwise.compute.scheduler import Scheduler
 from foldwise.compute.spool import Spool
 from foldwise.errors import DeadlineError, TooLargeError
+from foldwise.report.media import headers_for
 from foldwise.settings import Settings
 
 _SMALL_BODY_BYTES = 4 * 2**20
@@ -59,8 +60,11 @@ async def run_task(request: Request, task: Task) -> Any:
 
 def respond(request: Request, reply: Reply, status: int = 200) -> Response:
     if reply.content.file is None:
-        return Response(reply.content.view(), status, media_type=reply.media_type)
-    return _FileReply(reply, status, request.app.state.scheduler.held_bytes)
+        response = Response(reply.content.view(), status, media_type=reply.media_type)
+    else:
+        response = _FileReply(reply, status, request.app.state.scheduler.held_bytes)
+    response.headers.update(headers_for(reply.media_type))
+    return response
 
 
 @asynccontextmanager

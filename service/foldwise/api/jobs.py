@@ -10,12 +10,14 @@ from foldwise.api import examples
 from foldwise.api.access import Owner
 from foldwise.api.handover import hand_over, respond
 from foldwise.api.openapi import takes
+from foldwise.api.pages import ALSO_HTML
 from foldwise.api.problems import describe
 from foldwise.api.stored import PAGE_ITEMS, After, Limit
 from foldwise.compute.messages import Reply
 from foldwise.compute.spool import Spool
 from foldwise.jobs.dispatcher import Dispatcher
 from foldwise.jobs.records import JobRecords
+from foldwise.report.media import HTML, prefers_html
 from foldwise.schemas.jobs import Job, JobEntry, JobPage, JobStatus
 from foldwise.schemas.selection_request import SelectionRequest
 
@@ -78,9 +80,11 @@ def list_jobs(
     return records.list(owner, limit, after, status)
 
 
-@router.get("/{id}", response_model=Job)
+@router.get("/{id}", response_model=Job, responses=ALSO_HTML)
 def get_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
     """A job's status and progress, and in the end its result or error."""
+    if prefers_html(request.headers.get("accept")) and (report := records.report(owner, id)):
+        return respond(request, Reply(Spool(bytes(report)), HTML))
     return respond(request, _as_json(*records.read(owner, id)))
 
 
@@ -88,7 +92,7 @@ def get_job(request: Request, records: Records, owner: Owner, id: str) -> Respon
 def cancel_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
     """Stop a job. One that has already finished stays as it is."""
     records.cancel(owner, id)
-    return get_job(request, records, owner, id)
+    return respond(request, _as_json(*records.read(owner, id)))
 
 
 @router.delete("/{id}", status_code=204)

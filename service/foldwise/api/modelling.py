@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 from foldwise.api import examples
 from foldwise.api.handover import answer
 from foldwise.api.openapi import takes
+from foldwise.api.pages import ALSO_HTML
 from foldwise.schemas.diagnostics import (
     BiasVarianceRequest,
     BiasVarianceResponse,
@@ -22,6 +23,7 @@ router = APIRouter(prefix="/v1", tags=["modelling"])
 @router.post(
     "/selections",
     response_model=SelectionResponse,
+    responses=ALSO_HTML,
     openapi_extra=takes(SelectionRequest, examples.SELECTIONS),
 )
 async def select_model(request: Request) -> Response:
@@ -52,6 +54,7 @@ async def evaluate_scores(request: Request) -> Response:
 @router.post(
     "/learning-curves",
     response_model=LearningCurveResponse,
+    responses=ALSO_HTML,
     openapi_extra=takes(LearningCurveRequest, examples.LEARNING_CURVES),
 )
 async def trace_learning_curve(request: Request) -> Response:
@@ -62,6 +65,7 @@ async def trace_learning_curve(request: Request) -> Response:
 @router.post(
     "/bias-variance",
     response_model=BiasVarianceResponse,
+    responses=ALSO_HTML,
     openapi_extra=takes(BiasVarianceRequest, examples.BIAS_VARIANCE),
 )
 async def split_bias_variance(request: Request) -> Response:

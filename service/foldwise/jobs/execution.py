@@ -1,5 +1,6 @@
 """The worker's task that runs a claimed job, and records its result."""
 
+import logging
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
@@ -14,6 +15,8 @@ from foldwise.ingest.request import Submission
 from foldwise.ingest.stored_table import load_table
 from foldwise.jobs.leases import Lease, LeaseLostError, Leases
 from foldwise.operations.context import Context
+from foldwise.operations.exhibits import report_on
+from foldwise.operations.select import Selection
 from foldwise.operations.tasks import select_and_save, store_of, to_json
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.selection.runner import LocalRunner, Runner
@@ -48,9 +51,20 @@ def run_job(link: Link, lease: Lease) -> None:
                 store.record_model(connection, lease.owner, key, document)
 
         context = Context(settings.limits, runner, report_progress=link.report_progress)
-        result = write(to_json(select_and_save(_submission(store, lease), context, save_model)))
+        found = select_and_save(_submission(store, lease), context, save_model)
+        page = _report(found, context)
+        result, report = write(to_json(found.response)), write(page) if page else None
         leases = Leases(store, settings.job_lease_seconds)
-        _patiently(lambda: leases.succeed(lease, result, record_models))
+        _patiently(lambda: leases.succeed(lease, result, report, record_models))
+
+
+def _report(found: Selection, context: Context) -> bytes | None:
+    """Made now, since the data goes when the job ends. A fault in it must not cost the result."""
+    try:
+        return report_on(found, context)
+    except Exception:
+        logging.getLogger(__name__).exception("report failed")
+        return None
 
 
 def _submission(store: Store, lease: Lease) -> Submission[SelectionSpec]:

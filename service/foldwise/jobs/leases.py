@@ -80,13 +80,19 @@ class Leases:
         self._blobs.remove([lease.dataset_blob, lease.test_blob])
 
     def succeed(
-        self, lease: Lease, result_blob: str, also: Callable[[sa.Connection], None]
+        self,
+        lease: Lease,
+        result_blob: str,
+        report_blob: str | None,
+        also: Callable[[sa.Connection], None],
     ) -> None:
         """Record the result, and whatever `also` writes, or neither."""
-        values = {**finished("succeeded", self._now), "progress": 1, "result_blob": result_blob}
+        outputs = {"result_blob": result_blob, "report_blob": report_blob}
+        values = {**finished("succeeded", self._now), "progress": 1, **outputs}
         with self._database.writing() as connection:
             _update_held(connection, lease, values)
-            self._blobs.keep(connection, result_blob)
+            for key in filter(None, outputs.values()):
+                self._blobs.keep(connection, key)
             also(connection)
         self._blobs.remove([lease.dataset_blob, lease.test_blob])
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from foldwise.schemas.jobs import JobEntry, JobPage, JobStatus
 from foldwise.storage import owned
 from foldwise.storage.store import Store
-from foldwise.storage.tables import job_inputs, jobs
+from foldwise.storage.tables import job_inputs, job_outputs, jobs
 
 UNFINISHED = jobs.c.available_at.is_not(None)
 
@@ -30,6 +30,12 @@ class JobRecords:
             record = owned.find(connection, jobs, owner, job_id, columns=columns)
         result = self._blobs.read(record.result_blob) if record.result_blob else None
         return JobEntry.model_validate(record, from_attributes=True), result
+
+    def report(self, owner: str, job_id: str) -> memoryview | None:
+        """Its result as HTML, once it has succeeded."""
+        with self._database.reading() as connection:
+            record = owned.find(connection, jobs, owner, job_id, columns=[jobs.c.report_blob])
+        return self._blobs.read(record.report_blob) if record.report_blob else None
 
     def list(
         self, owner: str, limit: int, after: str | None = None, status: JobStatus | None = None
@@ -56,12 +62,12 @@ class JobRecords:
         self._delete(jobs.c.finished_at < self._database.now - self._retention_seconds)
 
     def _delete(self, which: sa.ColumnElement[bool]) -> None:
-        delete = jobs.delete().where(which).returning(jobs.c.result_blob, *job_inputs)
+        delete = jobs.delete().where(which).returning(*job_outputs, *job_inputs)
         with self._database.writing() as connection:
             deleted = connection.execute(delete).all()
             for job in deleted:
-                if job.result_blob:
-                    self._blobs.discard(connection, job.result_blob)
+                for key in filter(None, (job.result_blob, job.report_blob)):
+                    self._blobs.discard(connection, key)
         for job in deleted:
             self._blobs.remove(job)
 

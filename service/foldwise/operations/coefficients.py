@@ -19,7 +19,7 @@ def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
     basis, preparation = fit.encoder.basis, fit.encoder.preparation
     if isinstance(basis, Rbf):
         return [None] * len(fit.weights)
-    names, order = _terms(basis, study)
+    names, order = terms(basis, study)
     values = fit.weights.copy()
     if basis is None:
         numbers = values[:, :, : len(preparation.factor)]
@@ -33,8 +33,8 @@ def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
 
     def formula(step: int, output: int) -> Coefficients:
         pairs = zip(names, values[step, output, order].tolist(), strict=True)
-        terms = [{"name": name, "value": value} for name, value in pairs]
-        fields = {"label": labels[output], "intercept": intercepts[step, output], "terms": terms}
+        named = [{"name": name, "value": value} for name, value in pairs]
+        fields = {"label": labels[output], "intercept": intercepts[step, output], "terms": named}
         return Coefficients.model_validate(fields)
 
     return [
@@ -43,7 +43,7 @@ def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
     ]
 
 
-def _terms(basis: Polynomial | None, study: Study) -> tuple[list[str], Ints]:
+def terms(basis: Polynomial | None, study: Study) -> tuple[list[str], Ints]:
     """Names in the table's column order, products last; and where each is among the weights."""
     positions, numeric = study.table.positions, [column.name for column in study.inputs.numeric]
     names, places = numeric.copy(), [positions[name] for name in numeric]

@@ -1,5 +1,7 @@
 """Choose a model, and estimate how it will do on new rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from foldwise.data.table import Label, Table
@@ -31,10 +33,26 @@ from foldwise.selection.roc import fold_average
 from foldwise.selection.runner import Runner
 
 
-@np.errstate(all="ignore")  # What is not finite is caught by value, and reported as null.
+@dataclass(frozen=True)
+class Selection:
+    """A response, and the work behind it."""
+
+    response: SelectionResponse
+    plan: Plan
+    choice: Choice
+    evidence: Evidence
+
+
 def select(
     spec: SelectionSpec, dataset: Table, test: Table | None, context: Context
 ) -> SelectionResponse:
+    return select_in_full(spec, dataset, test, context).response
+
+
+@np.errstate(all="ignore")  # What is not finite is caught by value, and reported as null.
+def select_in_full(
+    spec: SelectionSpec, dataset: Table, test: Table | None, context: Context
+) -> Selection:
     plan = make_plan(spec, dataset, test, context.limits)
     runner = admit_selection(plan, context)
     choice, evidence = _choose_and_assess(plan, runner)
@@ -66,7 +84,7 @@ def select(
         "model": write_document(choice, evidence, study) if wants_model else None,
         "model_id": None,
     }
-    return SelectionResponse.model_validate(fields)
+    return Selection(SelectionResponse.model_validate(fields), plan, choice, evidence)
 
 
 def _choose_and_assess(plan: Plan, runner: Runner) -> tuple[Choice, Evidence]:

@@ -15,15 +15,19 @@ from foldwise.ingest.request import Body, Submission, read_request
 from foldwise.operations import diagnose
 from foldwise.operations.context import Context
 from foldwise.operations.evaluate import evaluate
+from foldwise.operations.exhibits import report_on
 from foldwise.operations.predict import predict
-from foldwise.operations.select import select
+from foldwise.operations.select import Selection, select_in_full
+from foldwise.operations.target import target_name
+from foldwise.report.diagnostics import bias_variance_page, learning_curve_page
+from foldwise.report.media import HTML, prefers_html
 from foldwise.schemas.base import Schema
 from foldwise.schemas.diagnostics import BiasVarianceSpec, LearningCurveSpec
 from foldwise.schemas.evaluations import EvaluationSpec
 from foldwise.schemas.model_document import ModelDocument
 from foldwise.schemas.predictions import PredictionSpec
 from foldwise.schemas.selection_request import SelectionSpec
-from foldwise.schemas.selection_response import SelectionResponse
+from foldwise.schemas.stored import DatasetSpec
 from foldwise.settings import Settings
 from foldwise.storage.store import Store
 
@@ -43,8 +47,9 @@ def selection(link: Link, upload: Upload) -> Reply:
         link.settle()
         return store_of(link.settings).put_model(upload.owner, document)
 
-    submission = read(link, upload, SelectionSpec)
-    return reply(select_and_save(submission, _context(link), save_model))
+    submission, context = read(link, upload, SelectionSpec), _context(link)
+    found = select_and_save(submission, context, save_model)
+    return _reply_or_page(upload, found.response, lambda: report_on(found, context))
 
 
 def prediction(link: Link, upload: Upload) -> Reply:
@@ -64,25 +69,34 @@ def evaluation(link: Link, upload: Upload) -> Reply:
 def learning_curve(link: Link, upload: Upload) -> Reply:
     submission = read(link, upload, LearningCurveSpec)
     spec, dataset, test = submission.spec, submission.dataset, submission.test
-    return reply(diagnose.learning_curve(spec, dataset, test, _context(link)))
+    response = diagnose.learning_curve(spec, dataset, test, _context(link))
+    target = target_name(spec.target, dataset)
+    return _reply_or_page(upload, response, lambda: learning_curve_page(response, target))
 
 
 def bias_variance(link: Link, upload: Upload) -> Reply:
     submission = read(link, upload, BiasVarianceSpec)
-    return reply(diagnose.bias_variance(submission.spec, submission.dataset, _context(link)))
+    response = diagnose.bias_variance(submission.spec, submission.dataset, _context(link))
+    target = target_name(submission.spec.target, submission.dataset)
+    return _reply_or_page(upload, response, lambda: bias_variance_page(response, target))
+
+
+def column_names(link: Link, upload: Upload) -> list[str]:
+    return [column.name for column in read(link, upload, DatasetSpec).dataset.columns]
 
 
 def select_and_save(
     submission: Submission[SelectionSpec], context: Context, save_model: Callable[[bytes], str]
-) -> SelectionResponse:
+) -> Selection:
     """`save_model` stores a model document and gives its id."""
     spec = submission.spec
-    response = select(spec, submission.dataset, submission.test, context)
+    found = select_in_full(spec, submission.dataset, submission.test, context)
+    response = found.response
     if spec.save_model and response.model:
         response.model_id = save_model(to_json(response.model))
         if "model" not in spec.include:
             response.model = None
-    return response
+    return found
 
 
 @cache
@@ -103,6 +117,10 @@ def reply(response: BaseModel) -> Reply:
 
 def to_json(document: BaseModel) -> bytes:
     return document.__pydantic_serializer__.to_json(document)
+
+
+def _reply_or_page(upload: Upload, response: BaseModel, page: Callable[[], bytes]) -> Reply:
+    return Reply(Spool(page()), HTML) if prefers_html(upload.accept) else reply(response)
 
 
 def _context(link: Link) -> Context:

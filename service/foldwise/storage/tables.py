@@ -66,12 +66,14 @@ jobs = Table(
     Column("dataset_blob", String),
     Column("test_blob", String),
     Column("result_blob", String),
+    Column("report_blob", String),
     UniqueConstraint("owner", "idempotency_key", name="jobs_once_per_key"),
     Index("jobs_by_owner", "owner", "id"),
     Index("jobs_by_availability", "available_at"),
     Index("jobs_by_finish", "finished_at"),
 )
 
+job_outputs = (jobs.c.result_blob, jobs.c.report_blob)
 job_inputs = (jobs.c.dataset_blob, jobs.c.test_blob)
 
 # Blobs that no record owns: those being written, those being deleted, and jobs' inputs.

@@ -38,6 +38,7 @@ def upgrade() -> None:
         sa.Column("dataset_blob", sa.String),
         sa.Column("test_blob", sa.String),
         sa.Column("result_blob", sa.String),
+        sa.Column("report_blob", sa.String),
         sa.UniqueConstraint("owner", "idempotency_key", name="jobs_once_per_key"),
     )
     op.create_index("jobs_by_availability", "jobs", ["available_at"])

@@ -1,0 +1,23 @@
+"""What a selection's report shows that its JSON response does not hold."""
+
+from dataclasses import dataclass
+
+from foldwise.data.arrays import Floats
+
+
+@dataclass(frozen=True)
+class CoefficientPath:
+    """A linear finalist's coefficients along λ, for features of standard deviation 1."""
+
+    entry: int
+    names: list[str]
+    lambdas: Floats  # Ascending.
+    values: Floats  # λ × outputs × terms
+
+
+@dataclass(frozen=True)
+class Exhibits:
+    training_scores: dict[float, float]  # By λ, at the winner's other settings.
+    path: CoefficientPath | None
+    actual: Floats  # With `predicted`, the held-out rows behind the estimate of a regression.
+    predicted: Floats

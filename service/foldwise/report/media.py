@@ -1,0 +1,24 @@
+"""When a reply is a page, and the headers that it then carries."""
+
+import re
+
+HTML = "text/html"
+NOTHING_ALLOWED = "default-src 'none'; base-uri 'none'; form-action 'none'"
+
+# A stored report may have an older stylesheet, so each names its own, by hash, in a <meta> tag.
+_REPORT_POLICY = f"{NOTHING_ALLOWED}; style-src 'unsafe-inline'; img-src data:"
+_RANGE = re.compile(r"([^\s;,]+)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?[^,]*")
+
+
+def prefers_html(accept: str | None) -> bool:
+    """JSON is the default: an Accept header must name HTML, and rank it higher."""
+    qualities = {name: float(q or 1) for name, q in _RANGE.findall((accept or "").lower())}
+    html = qualities.get(HTML, 0)
+    if "application/json" in qualities:
+        return html > qualities["application/json"]
+    return html > 0 and html >= qualities.get("application/*", qualities.get("*/*", 0))
+
+
+def headers_for(media_type: str) -> dict[str, str]:
+    guards = {"Content-Security-Policy": _REPORT_POLICY} if media_type == HTML else {}
+    return {"Vary": "Accept", **guards}

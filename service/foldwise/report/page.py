@@ -1,0 +1,55 @@
+"""Templates, filled in. Every value is escaped, and a page holds all that it needs."""
+
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from foldwise.report import words
+from foldwise.report.media import NOTHING_ALLOWED
+
+
+def render(template: str, **values: object) -> bytes:
+    return _environment().get_template(template).render(values).encode(errors="replace")
+
+
+def policy(*, scripted: bool = False) -> str:
+    """A Content-Security-Policy that admits the page's own style, and perhaps its own script."""
+    allowed = f"{NOTHING_ALLOWED}; img-src data:; style-src {_hash_of('style.css')}"
+    if scripted:
+        allowed += f"; script-src {_hash_of('upload.js')}; connect-src 'self'"
+    return allowed
+
+
+@cache
+def _asset(name: str) -> str:
+    return (files("foldwise.report") / "templates" / name).read_text("utf-8")
+
+
+def _hash_of(name: str) -> str:
+    return f"'sha256-{b64encode(sha256(_asset(name).encode()).digest()).decode()}'"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("foldwise.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        asset=_asset, policy=policy, metrics=words.METRICS, families=words.FAMILIES
+    )
+    environment.filters.update(
+        number=words.number,
+        count=words.count,
+        percent=words.percent,
+        typed=words.typed,
+        settings=words.settings,
+    )
+    return environment

@@ -1,0 +1,28 @@
+"""The report on a selection."""
+
+from foldwise.report import choice, outcomes
+from foldwise.report.effects import effects
+from foldwise.report.exhibits import Exhibits
+from foldwise.report.page import render
+from foldwise.schemas.selection_response import SelectionResponse
+
+# Whoever reads only the first screen must still see these.
+_GRAVE_NOTICES = {"no_better_than_baseline", "feature_reveals_target"}
+
+
+def selection_page(response: SelectionResponse, exhibits: Exhibits) -> bytes:
+    confusion, target = response.confusion, response.spec.target or ""
+    return render(
+        "selection.html",
+        **dict(response),
+        alarms=[notice for notice in response.notices if notice.code in _GRAVE_NOTICES],
+        headline=choice.headline(response),
+        curve=choice.validation_curve(response, exhibits.training_scores),
+        standings=choice.standings(response),
+        effects=exhibits.path and effects(response, exhibits.path),
+        roc_plot=outcomes.roc_plot(response),
+        cells=confusion and outcomes.confusion_table(confusion),
+        mistakes=confusion and outcomes.commonest_mistakes(confusion),
+        misses=None if confusion else outcomes.misses(exhibits.actual, exhibits.predicted, target),
+        request=response.spec.model_dump_json(indent=2, exclude_none=True),
+    )
