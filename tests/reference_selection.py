@@ -66,6 +66,8 @@ class Procedure:
             self.classes[whole.rows] == 1,
             self.data.w[whole.rows],
         )
+        if positive.all() or not positive.any():
+            return 0
         if not isinstance(asked, dict):
             return np.mean([np.average(scores[s], weights=w[s]) for s in (positive, ~positive)])
         distinct = np.unique(scores.round(11))

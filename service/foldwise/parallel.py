@@ -4,9 +4,10 @@ BLAS runs on one thread, so each item's rounding is fixed, and results come back
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that it is limited too.
@@ -14,6 +15,8 @@ from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_WORTH_SHARING = 0.005  # Seconds.
 
 
 class _Cores:
@@ -27,6 +30,7 @@ class _Cores:
 
 
 _cores = _Cores(1)
+_is_brief = ContextVar("is_brief", default=False)
 
 
 def use_cores(count: int) -> None:
@@ -40,10 +44,20 @@ def core_count() -> int:
     return _cores.count
 
 
+@contextmanager
+def expecting(seconds: float) -> Iterator[None]:
+    """Work this brief stays on its thread: waking another, and sharing the GIL, would cost more."""
+    token = _is_brief.set(seconds < _WORTH_SHARING)
+    try:
+        yield
+    finally:
+        _is_brief.reset(token)
+
+
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`function` of each item, on this thread and any core that falls idle. Calls may nest."""
     cores = _cores
-    if len(items) < 2 or cores.count == 1:
+    if len(items) < 2 or cores.count == 1 or _is_brief.get():
         return [function(item) for item in items]
 
     waiting = list(reversed(range(len(items))))

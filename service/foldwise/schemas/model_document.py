@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence, Sized
 from math import comb
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from foldwise.schemas.base import Label, Number, Positive, Schema
 from foldwise.schemas.selection_request import Family, Task
+
+Item = TypeVar("Item")
+Items = Annotated[
+    list[Item], Field(fail_fast=True)
+]  # Or a million bad entries are a million errors.
 
 
 class NumericInput(Schema):
@@ -20,7 +25,7 @@ class NumericInput(Schema):
 
 class CategoricalInput(Schema):
     name: str
-    levels: Annotated[list[Label | None], Field(min_length=1)]
+    levels: Annotated[Items[Label | None], Field(min_length=1)]
     """One 0/1 column each. Null is the level of missing cells."""
     as_written: StrictBool
     """If false, letter case and spaces do not matter, and markers such as NA are missing."""
@@ -34,7 +39,7 @@ class PolynomialBasis(Schema):
 class RbfBasis(Schema):
     kind: Literal["rbf"]
     sigma: Annotated[Number, Field(ge=1e-150, le=1e150)]
-    centres: Annotated[list[list[Number]], Field(min_length=1)]
+    centres: Annotated[Items[Items[Number]], Field(min_length=1)]
     """Prepared rows."""
 
 
@@ -42,16 +47,16 @@ class Member(Schema):
     """scores = intercepts + weights · basis(prepared row)."""
 
     family: Family
-    fill: list[Number]
+    fill: Items[Number]
     """For each numeric input, what a missing cell becomes."""
-    centre: list[Number]
+    centre: Items[Number]
     """For each numeric input, what is then subtracted."""
-    factor: list[Number]
+    factor: Items[Number]
     """For each numeric input, what the difference is multiplied by."""
     basis: PolynomialBasis | RbfBasis | None
-    weights: list[list[Number]]
+    weights: Items[Items[Number]]
     """outputs × basis columns."""
-    intercepts: list[Number]
+    intercepts: Items[Number]
 
     def check(self, numeric: int, levels: int, outputs: int) -> None:
         _expect("fill, centre and factor", [self.fill, self.centre, self.factor], numeric)
@@ -66,11 +71,11 @@ class Member(Schema):
 
 
 class Classes(Schema):
-    labels: Annotated[list[Label], Field(min_length=2)]
+    labels: Annotated[Items[Label], Field(min_length=2)]
     """With two, the negative comes first."""
     threshold: Number | None
     """Two classes: a score above it is positive."""
-    divisors: list[Positive] | None
+    divisors: Items[Positive] | None
     """More classes: the largest (score + 1) / divisor wins."""
 
     @model_validator(mode="after")
@@ -86,7 +91,7 @@ class Residuals(Schema):
     """Held-out residuals, actual less predicted, for prediction intervals."""
 
     count: Annotated[StrictInt, Field(ge=1, le=2**53)]
-    quantiles: Annotated[list[Number], Field(min_length=1)]
+    quantiles: Annotated[Items[Number], Field(min_length=1)]
     """Ascending, at evenly spaced ranks from the first to the last."""
 
     @model_validator(mode="after")
@@ -102,9 +107,9 @@ class ModelDocument(Schema):
     format_version: Literal[1]
     task: Task
     target: str
-    numeric: list[NumericInput]
-    categorical: list[CategoricalInput]
-    members: Annotated[list[Member], Field(min_length=1, max_length=100)]
+    numeric: Items[NumericInput]
+    categorical: Items[CategoricalInput]
+    members: Annotated[Items[Member], Field(min_length=1, max_length=100)]
     classes: Classes | None
     residuals: Residuals | None
 

@@ -30,7 +30,9 @@ class Estimate:
     beats_baseline: bool  # By a one-sided paired test, at 5%.
 
 
-def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimate:
+def estimate(
+    metric: Metric, evidence: Evidence, *, fold_means: bool, widening: float | None = None
+) -> Estimate:
     """Rows are pooled, unless `fold_means` is set or the metric ranks scores."""
     by_folds = metric.ranks_scores or (fold_means and metric.scale != "r2")
     truth = metric.usable_folds(evidence.truth) if by_folds else evidence.truth.pooled
@@ -38,7 +40,7 @@ def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimat
     values = metric.by_fold(truth, both).mean(axis=1)
     deviations = metric.deviations(truth, both)
     if evidence.truth.fold_count > 1 or fold_means:
-        deviations = deviations * _WIDENING[metric.scale]
+        deviations = deviations * (widening or _WIDENING[metric.scale])
     freedom = deviations.shape[1] - 1
     one_sided, two_sided = stdtrit(freedom, [0.95, 0.975]).tolist()
 

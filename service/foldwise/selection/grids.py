@@ -8,14 +8,15 @@ import numpy as np
 from foldwise.data.arrays import Floats
 from foldwise.data.sample import Sample
 from foldwise.selection.metrics.base import Metric
-from foldwise.selection.trials import ScoredPath, best_of
+from foldwise.selection.trials import Contender, ScoredPath, best_of
 from foldwise.solvers.base import Recipe
 from foldwise.solvers.registry import SOLVERS
 
 TYPICAL_GRID = 32
 _DECADES_A_ROUND = 4
 _HEADROOM = 1e8  # How far above its start a λ grid may extend.
-_FLAT_LAMBDA, _FLAT_SIGMA = 1e-4, 2e-3  # Relative gains in one step that are not worth another.
+# A step's gain is not worth another below this share of the score, or of its standard error.
+_FLAT_SHARE, _FLAT_ERRORS = 1e-4, 0.05
 _NARROWEST, _WIDEST = 2.0**-10, 2.0**6  # Widths, in spreads of the data.
 
 Grid = tuple[Recipe, Floats]
@@ -50,9 +51,10 @@ class Entry:
         if self.has_width and not self.sigmas and not grids:
             widths, spread = [recipe.sigma or 0.0 for recipe in paths], self._spread(sample)
             scores = [path.best.score for path in paths.values()]
-            best = best_of([path.best for path in paths.values()], metric).recipe.sigma or 0.0
-            sigma = best * 2.0 ** open_edge(np.array(widths), np.array(scores), best, _FLAT_SIGMA)
-            if sigma != best and _NARROWEST <= sigma / spread <= _WIDEST:
+            best = best_of([path.best for path in paths.values()], metric)
+            sigma = best.recipe.sigma or 0.0
+            direction = open_edge(np.array(widths), np.array(scores), sigma, best)
+            if direction and _NARROWEST <= (sigma := sigma * 2.0**direction) / spread <= _WIDEST:
                 grids.append(self._grid(sample, replace(self.recipe, sigma=sigma)))
         return grids
 
@@ -94,13 +96,14 @@ def edge(values: Floats, best: float) -> int:
     return int(best == values.max()) - int(best == values.min())
 
 
-def open_edge(values: Floats, scores: Floats, best: float, flat: float) -> int:
-    """The same, but 0 where the score has stopped improving towards that edge."""
-    if not (direction := edge(values, best)):
+def open_edge(values: Floats, scores: Floats, at: float, best: Contender) -> int:
+    """The same, but 0 where the score has all but stopped improving towards that edge."""
+    if not (direction := edge(values, at)):
         return 0
     inner, outer = scores[np.argsort(values * direction)[-2:]]
-    return direction if abs(outer - inner) > flat * abs(outer) else 0
+    flat = np.fmax(_FLAT_SHARE * abs(outer), _FLAT_ERRORS * best.standard_error)
+    return direction if abs(outer - inner) > flat else 0
 
 
 def open_lambda_edge(path: ScoredPath) -> int:
-    return open_edge(path.lambdas, path.scores, path.best.strength, _FLAT_LAMBDA)
+    return open_edge(path.lambdas, path.scores, path.best.strength, path.best)

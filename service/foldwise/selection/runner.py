@@ -6,7 +6,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from foldwise.data.sample import Observations
-from foldwise.parallel import parallel_map
+from foldwise.parallel import expecting, parallel_map
 
 Result = TypeVar("Result")
 Result_co = TypeVar("Result_co", covariant=True)
@@ -36,7 +36,11 @@ class LocalRunner:
     """Runs units on this process's cores."""
 
     def run(self, observations: Observations, units: Sequence[Unit[Result]]) -> list[Result]:
-        return parallel_map(lambda unit: unit(observations), units)
+        def run_one(unit: Unit[Result]) -> Result:
+            with expecting(unit.seconds):
+                return unit(observations)
+
+        return parallel_map(run_one, units)
 
     def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
         return parallel_map(lambda step: step(), steps)

@@ -41,9 +41,9 @@ class KernelRidge(Solver):
 
     def lambda_range(self, sample: Sample, recipe: Recipe) -> LambdaRange:
         total = sample.total_weight  # The sum of the kernel's eigenvalues.
-        return LambdaRange(
-            1e-6 * total / len(sample), 10 * total, per_decade=3, floor=1e-13 * total
-        )
+        # On few rows a tiny λ wins mostly by luck, so the grid goes there only if led.
+        low = total / len(sample) * max(10 / len(sample) ** 2, 1e-6)
+        return LambdaRange(low, 10 * total, per_decade=3, floor=1e-13 * total)
 
     def cost(self, rows: int, width: int, recipe: Recipe, lambdas: int) -> Cost:
         if not _is_exact(recipe, rows):

@@ -1,0 +1,168 @@
+"""Other people's software on the nearest equivalent of each problem. Each returns its seconds."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import warnings
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+from himalaya.kernel_ridge import KernelRidgeCV
+from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_approximation import Nystroem
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.metrics import make_scorer, roc_auc_score
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit, StratifiedKFold
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
+from sklearn.svm import LinearSVR
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common import CORES, best_time
+from tests import reference
+from tests.server import wait_for
+
+SQUARED = "neg_mean_squared_error"
+GLMNET = """
+suppressMessages({library(glmnet); library(doParallel)})
+args <- commandArgs(TRUE); rows <- as.integer(args[2]); registerDoParallel(as.integer(args[3]))
+cells <- matrix(readBin(args[1], "double", file.size(args[1]) / 8), nrow = rows, byrow = TRUE)
+x <- cells[, -(1:2)]; y <- cells[, 1]; lambdas <- as.numeric(args[-(1:3)]) * sd(y) / rows
+run <- function(parallel) system.time(
+  cv.glmnet(x, y, alpha = 0, lambda = lambdas, foldid = cells[, 2] + 1, parallel = parallel))[[3]]
+cat(min(run(FALSE), run(FALSE), run(TRUE), run(TRUE)))
+"""
+
+
+def timed(work, repeats=3):
+    """With BLAS on every core, and without the warnings of solvers that stop early."""
+    os.environ["PYTHONWARNINGS"] = "ignore"
+    with threadpool_limits(CORES), warnings.catch_warnings(action="ignore"):
+        return best_time(work, repeats)
+
+
+def preparation():
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    selector = make_column_selector(dtype_include="number")
+    return make_column_transformer((numbers, selector), remainder=levels)
+
+
+def ridge_cv(data, lambdas):
+    x = scale(data.numbers)
+    return timed(lambda: RidgeCV(alphas=lambdas).fit(x, data.y), repeats=5)
+
+
+def cv_glmnet(data, lambdas):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "cells")
+        np.column_stack((data.y, data.extra["fold"], data.numbers)).tofile(path)
+        Path(folder, "run.R").write_text(GLMNET)
+        arguments = map(str, (path, len(data), CORES, *sorted(lambdas, reverse=True)))
+        return float(subprocess.check_output(["Rscript", Path(folder, "run.R"), *arguments]))
+
+
+def eigh_of_each_kernel(data, sigmas):
+    x = scale(data.numbers)
+    kernels = [reference.rbf(x, x, sigma) for sigma in sigmas]
+    return timed(lambda: [np.linalg.eigh(kernel) for kernel in kernels])
+
+
+def himalaya(data, sigmas, lambdas):
+    x, folds = scale(data.numbers), PredefinedSplit(data.extra["fold"])
+    models = [
+        KernelRidgeCV(np.array(lambdas), "rbf", {"gamma": 0.5 / sigma**2}, cv=folds, warn=False)
+        for sigma in sigmas
+    ]
+    return timed(lambda: [model.fit(x, data.y - data.y.mean()) for model in models], repeats=1)
+
+
+def nystroem(frame, y, sigmas, lambdas, landmarks):
+    """Also the best leave-one-out RMSE."""
+    x, scores = preparation().fit_transform(frame), []
+
+    def run():
+        for sigma in sigmas:
+            features = Nystroem(gamma=0.5 / sigma**2, n_components=landmarks, random_state=0)
+            scores.append(RidgeCV(alphas=lambdas).fit(features.fit_transform(x), y).best_score_)
+
+    return timed(run, repeats=2), np.sqrt(-max(scores))
+
+
+def linear_svr(data, lambdas):
+    grid, folds = {"C": [1 / strength for strength in lambdas]}, PredefinedSplit(data.extra["fold"])
+    search = GridSearchCV(LinearSVR(epsilon=0), grid, scoring=SQUARED, cv=folds, n_jobs=CORES)
+    x = scale(data.numbers)
+    return timed(lambda: search.fit(x, data.y), repeats=2)
+
+
+def clarabel_refits(data, lambdas, sampled=10):
+    """Scaled up from a sample, as if the refits shared the cores perfectly."""
+    x = scale(data.numbers)
+
+    def run():
+        for row in range(sampled):
+            rest = np.arange(len(x)) != row
+            for strength in lambdas:
+                reference.lad(x[rest], data.y[rest], data.w[rest], strength, tolerance=1e-8)
+
+    return timed(run, repeats=1) * len(x) / sampled / CORES
+
+
+def nested_search(frame, y, candidates, classifies):
+    """The same candidates, in five inner and five outer folds."""
+
+    def grid(candidate):
+        if candidate["family"] == "kernel_ridge":
+            gamma = 0.5 / candidate["sigma"] ** 2
+            return KernelRidge(alpha=candidate["lambda"], kernel="rbf", gamma=gamma)
+        if candidate["family"] == "lad":
+            return LinearSVR(epsilon=0, C=1 / candidate["lambda"])
+        return Ridge(alpha=candidate["lambda"])
+
+    folds = (StratifiedKFold if classifies else KFold)(5, shuffle=True, random_state=0)
+    search = GridSearchCV(
+        Pipeline([("prepare", preparation()), ("model", Ridge())]),
+        {"model": [grid(candidate) for candidate in candidates]},
+        scoring=make_scorer(roc_auc_score) if classifies else SQUARED,
+        cv=folds,
+        n_jobs=CORES,
+    )
+
+    def run():
+        for train, test in folds.split(frame, y):
+            clone(search).fit(frame.iloc[train], y[train]).predict(frame.iloc[test])
+        search.fit(frame, y)
+
+    return timed(run, repeats=1)
+
+
+@contextmanager
+def plain_service(workers):
+    """Its URL. Several workers get one BLAS thread each, which suits them best."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "uvicorn", "benchmarks.plain_service:app", "--port", str(port)]
+    command += ["--workers", str(workers), "--log-level", "error"]
+    threads = {"OPENBLAS_NUM_THREADS": str(CORES // workers or 1)}
+    url = f"http://127.0.0.1:{port}"
+
+    def answers():
+        try:
+            return httpx.get(f"{url}/openapi.json", trust_env=False)
+        except httpx.TransportError:
+            return None
+
+    with subprocess.Popen(command, env=os.environ | threads) as process:
+        try:
+            wait_for(answers, seconds=60)
+            yield url
+        finally:
+            process.terminate()
