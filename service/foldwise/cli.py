@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
+from foldwise.errors import FoldwiseError
 from foldwise.settings import Settings
 
 main = typer.Typer(
@@ -30,7 +31,11 @@ def serve(
     settings = _settings()
     if not (is_loopback(host) or settings.api_keys or settings.behind_gateway):
         sys.exit(f"Refusing to listen on {host}. {NEEDS_KEYS}")
-    run_server(create_app(settings), settings, host, port)
+    try:
+        app = create_app(settings)
+    except FoldwiseError as error:
+        sys.exit(error.detail)
+    run_server(app, settings, host, port)
 
 
 @main.command()

@@ -4,6 +4,9 @@ import random
 
 import schemathesis
 
+from foldwise.api.examples import PREDICTIONS
+
+MODEL = next(iter(PREDICTIONS.values()))["model"]
 TABLE = {
     "columns": ["number", "class", "x", "level", "group", "time"],
     "data": [
@@ -27,6 +30,14 @@ def with_real_columns(options, draw):
             with_real_columns(value, draw)
 
 
+def with_one_generated_key(generated, draw):
+    """A sound model document, damaged in one place."""
+    if not generated or not isinstance(generated, dict):
+        return MODEL
+    key = draw.choice(list(generated))
+    return MODEL | {key: generated[key]}
+
+
 @schemathesis.hook
 def before_call(context, case, kwargs):
     draw = random.Random(ascii(case.body))
@@ -36,5 +47,8 @@ def before_call(context, case, kwargs):
         and draw.random() < 0.7
     ):
         with_real_columns(case.body, draw)
-        if case.path not in ("/v1/datasets", "/v1/predictions"):
+        if case.path == "/v1/predictions":
+            case.body |= {"model_id": None, "dataset": {"records": [{"area": draw.random()}]}}
+            case.body["model"] = with_one_generated_key(case.body.get("model"), draw)
+        elif case.path != "/v1/datasets":
             case.body["target"] = draw.choice(["number", "class"])

@@ -114,6 +114,7 @@ def test_off_loopback_a_keyless_app_needs_the_opt_out_and_its_name(settings, sta
         (["--host", "0.0.0.0"], {}, "FOLDWISE_API_KEYS"),
         (["--host", ""], {"api_keys": " , "}, "FOLDWISE_API_KEYS"),
         ([], {"workers": "many"}, "FOLDWISE_WORKERS"),
+        ([], {"database_url": "nonsense"}, "FOLDWISE_DATABASE_URL"),
     ],
 )
 def test_the_command_refuses_to_start_and_says_why(arguments, settings, named, tmp_path):

@@ -22,7 +22,7 @@ def own_server(tmp_path_factory):
 
 @pytest.fixture
 def server(own_server):
-    wait_for(lambda: own_server.metric("foldwise_workers ") == 4)
+    wait_for(lambda: own_server.metric("foldwise_workers ") == 5)
     yield own_server
     for gauge in ("running_requests", "queued_requests", "queued_bytes"):
         wait_for(lambda name=gauge: own_server.metric(f"foldwise_{name}") == 0)
@@ -47,7 +47,9 @@ def ended(process):
     return True
 
 
-@pytest.mark.parametrize("victims", [Server.workers, Server.processes])
+@pytest.mark.parametrize(
+    "victims", [Server.workers, pytest.param(Server.processes, marks=pytest.mark.slow)]
+)
 def test_a_killed_worker_costs_its_request_and_no_other(server, post_later, victims):
     posted = post_later(server, slow())
     await_slow_work(server)
@@ -63,6 +65,7 @@ def test_workers_are_forked_from_a_process_without_threads(server):
     assert server.workers()[0].parent().num_threads() == 1
 
 
+@pytest.mark.slow
 def test_ready_is_false_until_a_worker_is_warm_again(server):
     for process in server.processes():  # With the one that forks them, so that it takes a while.
         process.kill()
@@ -71,6 +74,7 @@ def test_ready_is_false_until_a_worker_is_warm_again(server):
     wait_for(lambda: server.client.get("/health/ready").status_code == 200)
 
 
+@pytest.mark.slow
 def test_ready_is_false_without_a_database(start_server, tmp_path):
     (tmp_path / "file").touch()
     server = start_server(database_url=f"sqlite:///{tmp_path}/file/impossible", workers=1)

@@ -49,7 +49,7 @@ async def begin(scheduler, tmp_path):
     for running in begun:
         running.cancel()
     await asyncio.gather(*begun, return_exceptions=True)
-    assert [(lane.running, len(lane.waiting)) for lane in scheduler.lanes] == [(0, 0)] * 3
+    assert [(lane.running, len(lane.waiting)) for lane in scheduler.lanes] == [(0, 0)] * 4
 
 
 async def until(condition):
@@ -114,7 +114,7 @@ async def test_cancelling_kills_the_worker(begin, tmp_path):
 
 
 async def test_costly_tasks_queue_apart_from_cheaper_ones(scheduler, begin, tmp_path):
-    long = scheduler.lanes[2]
+    long = scheduler.lanes[-1]
     first = begin("first", "hold_costly", 1000)
     await until(lambda: starts(tmp_path / "first"))
     second = begin("second", "hold_costly", 1000)
@@ -130,10 +130,10 @@ async def test_costly_tasks_queue_apart_from_cheaper_ones(scheduler, begin, tmp_
 
 
 async def test_a_full_queue_refuses_only_its_own_kind(scheduler, begin):
-    for name in "abcd":  # Two run and two wait.
+    for name in "abcde":  # Three run and two wait.
         begin(name, large=True)
     with pytest.raises(UnavailableError, match="max_queued_requests"):
-        await begin("e", large=True)
+        await begin("f", large=True)
     assert await scheduler.run(task("echo", 1)) == 1
 
 
@@ -142,13 +142,14 @@ async def test_a_task_that_overstays_runs_anew_unless_it_has_stored_something(
     scheduler, begin, tmp_path, monkeypatch, function, runs
 ):
     await until(lambda: scheduler.foreground.alive == scheduler.foreground.size)
-    monkeypatch.setattr(scheduler.lanes[0], "seconds", 0.01)
-    blocking = [begin(name, large=True) for name in "ab"]
+    monkeypatch.setattr("foldwise.compute.scheduler._GRACE_SECONDS", 0)
+    monkeypatch.setattr(scheduler.lanes[0], "seconds", 0.001)
+    blocking = [begin(name, large=True) for name in "abc"]
     overstaying = begin("slow", function)
     await until(lambda: starts(tmp_path / "slow"))
     quick = asyncio.create_task(scheduler.run(task("echo", 1)))
 
-    done, _ = await asyncio.wait([quick], timeout=30 if runs == 2 else 0.3)
+    done, _ = await asyncio.wait([quick], timeout=30 if runs == 2 else 0.6)
     assert bool(done) == (runs == 2)
     await finish(blocking[0], tmp_path / "a")
     await finish(overstaying, tmp_path / "slow")

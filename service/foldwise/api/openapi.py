@@ -69,11 +69,12 @@ def document(app: FastAPI) -> Json:
 
 def _all_schemas(of_responses: Json) -> Json:
     requests = [request for request, _ in _bodies]
-    _, of_requests = models_json_schema(
-        [(schema, "validation") for schema in (Problem, *requests)], ref_template=_REFERENCE
+    unseen: list[type[BaseModel]] = [Problem, *requests]
+    _, of_unseen = models_json_schema(
+        [(schema, "validation") for schema in unseen], ref_template=_REFERENCE
     )
     forms = {_form_name(request): _form(request) for request in requests}
-    schemas = of_responses | of_requests["$defs"] | forms
+    schemas = of_responses | of_unseen["$defs"] | forms
     for schema in schemas.values():
         for field in schema.get("properties", {}).values():
             _describe_default(field)

@@ -7,7 +7,7 @@ from foldwise.compute.spool import Spool
 from foldwise.errors import UnavailableError
 
 # Work that should take no longer than this on one core counts as quick.
-QUICK_SECONDS = 1.0
+QUICK_SECONDS = 0.1
 
 
 class Task(NamedTuple):
@@ -30,6 +30,12 @@ class Progress(NamedTuple):
     share: float
 
 
+class Spent(NamedTuple):
+    """What a task has cost so far, in seconds on one core."""
+
+    seconds: float
+
+
 class Costly(NamedTuple):
     """May the task go on, given that it expects to take this long on one core?"""
 
@@ -38,6 +44,9 @@ class Costly(NamedTuple):
 
 class Settling:
     """May the task store something, after which it must not be run anew?"""
+
+
+Remark = Progress | Spent | Costly | Settling  # What a task may say before its outcome.
 
 
 @dataclass(frozen=True)

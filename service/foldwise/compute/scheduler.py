@@ -18,28 +18,34 @@ from foldwise.compute.messages import (
     Costly,
     PostponedError,
     Progress,
+    Remark,
     Settling,
+    Spent,
     Task,
 )
 from foldwise.compute.pool import Pool
 from foldwise.errors import DeadlineError
 from foldwise.settings import Settings
 
-_MEDIUM_SECONDS = 20
-_BACKGROUND_NICENESS = 10
+_GRACE_SECONDS = 0.5
+_FOREGROUND_NICENESS = 4  # The server itself comes first, so that it answers health checks.
+_BACKGROUND_NICENESS = 12
 
 
 class Scheduler:
     def __init__(self, settings: Settings, first_task: Task) -> None:
         """Each worker runs `first_task` before it is given any other."""
-        few = max(1, settings.workers // 4)  # Each costly task spreads over every idle core.
+        cores, most_waiting = settings.workers, settings.max_queued_requests
+        few = max(1, cores // 4)  # Each costly task spreads over every idle core.
         self.lanes = [
-            Lane("quick", QUICK_SECONDS, settings.workers, settings.max_queued_requests),
-            Lane("medium", _MEDIUM_SECONDS, few, settings.max_queued_requests),
-            Lane("long", math.inf, few, settings.max_queued_requests),
+            Lane("quick", QUICK_SECONDS, cores, most_waiting),
+            Lane("short", 2, max(1, cores // 2), most_waiting),
+            Lane("medium", 30, few, most_waiting),
+            Lane("long", math.inf, few, most_waiting),
         ]
         self.held_bytes = ByteBudget(max(settings.max_queued_bytes, settings.max_body_bytes))
-        self.foreground = Pool(settings, sum(lane.width for lane in self.lanes), first_task)
+        places = sum(lane.width for lane in self.lanes)
+        self.foreground = Pool(settings, places, first_task, _FOREGROUND_NICENESS)
         self.background = Pool(settings, few, first_task, _BACKGROUND_NICENESS)
 
     @asynccontextmanager
@@ -63,9 +69,9 @@ class Scheduler:
     ) -> Any:
         """Like `run`, at low priority. Beyond `background.size` at once, tasks wait their turn."""
 
-        def listen(message: object) -> bool:
-            if isinstance(message, Progress):
-                on_progress(message.share)
+        def listen(remark: Remark) -> bool:
+            if isinstance(remark, Progress):
+                on_progress(remark.share)
             return True
 
         with suppress(TimeoutError):
@@ -79,7 +85,6 @@ class _Passage:
     """One task's way through the lanes."""
 
     _lane: Lane
-    _timer: asyncio.TimerHandle
 
     def __init__(self, lanes: Sequence[Lane]) -> None:
         self._lanes = lanes  # Those that are slow enough for all that is known of the task.
@@ -91,7 +96,7 @@ class _Passage:
         if (lane := self._free_lane()) is None:
             lane = self._lanes[0]
             await lane.queue()
-        self._occupy(lane)
+        self._lane = lane
         self._stopped = False
         try:
             return await pool.run(task, self._listen)
@@ -100,39 +105,28 @@ class _Passage:
                 raise PostponedError from None
             raise
         finally:
-            self._leave()
+            self._lane.leave()
 
-    def _listen(self, message: Progress | Costly | Settling) -> bool:
-        if isinstance(message, Settling):
-            self._settled = True
-        if isinstance(message, Costly) and message.seconds > self._lane.seconds:
-            self._lanes = [lane for lane in self._lanes if lane.seconds >= message.seconds]
-            return self._move()
+    def _listen(self, remark: Remark) -> bool:
+        match remark:
+            case Settling():
+                self._settled = True
+            case Costly(seconds) if seconds > self._lane.seconds:
+                return self._move(seconds)
+            case Spent(seconds) if seconds > _GRACE_SECONDS + 3 * self._lane.seconds:
+                in_the_way = not self._move(seconds / 3) and self._lane.waiting
+                if in_the_way and not self._settled and self._caller:
+                    self._stopped = True
+                    self._caller.cancel()
         return True
 
-    def _overstay(self) -> None:
-        self._lanes = [lane for lane in self._lanes if lane.seconds > self._lane.seconds]
-        if self._move():
-            return
-        if self._lane.waiting and not self._settled and self._caller:
-            self._stopped = True
-            self._caller.cancel()
-        else:
-            self._timer = asyncio.get_running_loop().call_later(0.1, self._overstay)
-
-    def _move(self) -> bool:
+    def _move(self, seconds: float) -> bool:
+        """Take a free place among tasks that cost this much, if there is one."""
+        self._lanes = [lane for lane in self._lanes if lane.seconds >= seconds]
         if lane := self._free_lane():
-            self._leave()
-            self._occupy(lane)
+            self._lane.leave()
+            self._lane = lane
         return lane is not None
 
     def _free_lane(self) -> Lane | None:
         return next((lane for lane in self._lanes if lane.try_enter()), None)
-
-    def _occupy(self, lane: Lane) -> None:
-        self._lane = lane
-        self._timer = asyncio.get_running_loop().call_later(2 * lane.seconds, self._overstay)
-
-    def _leave(self) -> None:
-        self._timer.cancel()
-        self._lane.leave()

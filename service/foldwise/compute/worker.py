@@ -12,7 +12,7 @@ from foldwise.compute.messages import (
     Costly,
     Outcome,
     PostponedError,
-    Progress,
+    Remark,
     Settling,
     Task,
     WorkerDiedError,
@@ -22,20 +22,15 @@ from foldwise.logs import request_id
 from foldwise.settings import Settings
 
 # Hears what a running task says, and answers whether it may go on.
-Listener = Callable[[Progress | Costly | Settling], bool]
+Listener = Callable[[Remark], bool]
 
-_WORKER_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",  # These two would start threads as they load.
-    "JE_ARROW_MALLOC_CONF": "background_thread:false",
-    "MIMALLOC_ARENA_RESERVE": "64MiB",  # Arrow's 1 GiB would count against `ulimit -v`.
-}
 # Starting and reaping can block, and `multiprocessing` expects them on one thread at a time.
 _process_thread = ThreadPoolExecutor(1, thread_name_prefix="processes")
 
 
 def preload_workers(modules: list[str]) -> None:
     """Have workers forked from a process that has imported these, none of which starts a thread."""
-    os.environ.update(_WORKER_ENVIRONMENT)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Or it starts threads as it loads.
     multiprocessing.set_forkserver_preload([serve_tasks.__module__, *modules])
 
 
@@ -117,7 +112,7 @@ class Worker:
             return
         if isinstance(message, Outcome):
             self._outcome.set_result(message)
-        elif isinstance(message, Progress):
-            self._listener(message)
-        else:
+        elif isinstance(message, Costly | Settling):
             self._channel.send(self._listener(message))
+        else:
+            self._listener(message)

@@ -8,7 +8,9 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from functools import cache
+from multiprocessing.connection import wait
 from pkgutil import resolve_name
 
 from foldwise.compute.channel import Channel
@@ -19,6 +21,7 @@ from foldwise.compute.messages import (
     PostponedError,
     Progress,
     Settling,
+    Spent,
     Task,
     TaskFailedError,
 )
@@ -27,7 +30,8 @@ from foldwise.logs import configure_logging, request_id
 from foldwise.settings import Settings
 
 _BLOATED_BYTES = 2**30
-_PROGRESS_EVERY_SECONDS = 0.1
+_REPORT_EVERY_SECONDS = 0.2
+_COST_OF_WAITING = 0.2  # A task that only waits, say for storage, holds its place too.
 _log = logging.getLogger(__name__)
 _function_named = cache(resolve_name)
 
@@ -48,7 +52,7 @@ class Link:
     def report_progress(self, share: float) -> None:
         """Any thread may call this, as often as it likes."""
         if (now := time.monotonic()) >= self._next_report:
-            self._next_report = now + _PROGRESS_EVERY_SECONDS
+            self._next_report = now + _REPORT_EVERY_SECONDS
             self._channel.send(Progress(share))
 
     def settle(self) -> None:
@@ -64,23 +68,46 @@ class Link:
 def serve_tasks(channel: Channel, settings: Settings, niceness: int) -> None:
     # A terminal signals the whole process group, but only the server decides when work stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_server, daemon=True).start()
+    watch = _Watch(channel)
+    watch.start()
     os.nice(niceness)
     configure_logging(settings.log_level)
     # Native libraries print their failures, with the cells that caused them.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     while True:
-        channel.send(_run(Link(settings, channel), *channel.receive()))
+        channel.send(watch.over(Link(settings, channel), *channel.receive()))
 
 
-def _exit_with_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
+class _Watch(threading.Thread):
+    """Tells the server what the running task has cost, and ends this process when it has gone."""
+
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(daemon=True)
+        self._channel = channel
+        self._began: tuple[float, float] | None = None
+        self._reporting = threading.Lock()  # So that no report follows its task's outcome.
+
+    def over(self, link: Link, task: Task, logged_as: str | None) -> Outcome:
+        request_id.set(logged_as)
+        self._began = time.process_time(), time.monotonic()
+        outcome = _run(link, task)
+        with self._reporting:
+            self._began = None
+        return outcome
+
+    def run(self) -> None:
+        server = multiprocessing.parent_process()
+        assert server is not None
+        while not wait([server.sentinel], _REPORT_EVERY_SECONDS):
+            with self._reporting, suppress(OSError):
+                if began := self._began:
+                    # Processor time, so that a busy machine makes no task look costly.
+                    computed, elapsed = time.process_time() - began[0], time.monotonic() - began[1]
+                    self._channel.send(Spent(max(computed, _COST_OF_WAITING * elapsed)))
         os._exit(0)
 
 
-def _run(link: Link, task: Task, logged_as: str | None) -> Outcome:
-    request_id.set(logged_as)
+def _run(link: Link, task: Task) -> Outcome:
     result = None
     error: Exception | None = None
     try:

@@ -17,15 +17,13 @@ from foldwise.ingest.stored_table import dump_table
 from foldwise.jobs.records import UNFINISHED
 from foldwise.operations.context import Context
 from foldwise.operations.select import select
-from foldwise.operations.tasks import store_of
+from foldwise.operations.tasks import ESTIMATE_SLACK, store_of
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.settings import Settings
 from foldwise.storage import owned
 from foldwise.storage.ids import new_id
 from foldwise.storage.store import Store
 from foldwise.storage.tables import datasets, job_inputs, jobs
-
-_ESTIMATE_SLACK = 4  # An estimate can be this many times too high.
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def _dry_run(submission: Submission[SelectionSpec], settings: Settings) -> None:
     def stop(core_seconds: float) -> NoReturn:
         seconds, allowed = core_seconds / settings.workers, settings.job_timeout_seconds
         # A cluster's size is not known, and may yet grow.
-        if not settings.dask_scheduler and seconds > _ESTIMATE_SLACK * allowed:
+        if not settings.dask_scheduler and seconds > ESTIMATE_SLACK * allowed:
             detail = (
                 f"This would take about {seconds:,.0f} seconds, far past the {allowed:,g} that a "
                 "job may run (job_timeout_seconds). Ask for fewer candidates, folds or rows."

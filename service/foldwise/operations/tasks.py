@@ -34,7 +34,7 @@ from foldwise.storage.store import Store
 Spec = TypeVar("Spec", bound=Schema)
 
 # A cost estimate can be this many times too high, and work that would succeed is never refused.
-_ESTIMATE_SLACK = 4
+ESTIMATE_SLACK = 4
 
 
 def prepare(link: Link) -> None:
@@ -128,7 +128,7 @@ def _context(link: Link) -> Context:
 
     def admit(core_seconds: float) -> None:
         seconds = core_seconds / settings.workers
-        if seconds > _ESTIMATE_SLACK * settings.timeout_seconds:
+        if seconds > ESTIMATE_SLACK * settings.timeout_seconds:
             raise UnusableError(
                 "too_costly",
                 f"This would take about {seconds:,.0f} seconds, far past the deadline of "

@@ -44,7 +44,7 @@ class ServiceLimits(Schema):
     timeout_seconds: float
     """For one request, from its first byte to its reply."""
     max_queued_requests: int
-    """Waiting in each of the quick, medium and long lanes."""
+    """Waiting in each lane: requests queue with others of like cost."""
     max_queued_bytes: int
     """Of all the bodies and replies held at one time."""
     workers: int
