@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import psutil
 
 from foldwise.compute.dask_runner import dask_runner
 from foldwise.ingest.json_dataset import table_from
@@ -87,11 +88,15 @@ def time_job(client, body):
     return (finished - created) / np.timedelta64(1, "s"), job["result"]
 
 
-def empty_units_a_second(cluster, count=500):
+def measure_overhead(cluster, count=500):
+    scheduler = psutil.Process(cluster.scheduler.process.pid)
     with dask_runner(cluster.address) as runner:
-        start = time.perf_counter()
+        runner.run(None, [units.Nothing()] * 10)
+        start, used = time.perf_counter(), sum(scheduler.cpu_times()[:2])
         runner.together([partial(runner.run, None, [units.Nothing()])] * count)
-        return count / (time.perf_counter() - start)
+        seconds, used = time.perf_counter() - start, sum(scheduler.cpu_times()[:2]) - used
+    print(f"empty units: {count / seconds:.0f} a second, end to end")
+    print(f"scheduler: {1000 * used / count:.1f} ms of CPU a unit")
 
 
 def compare_clusters(body, repeats, folder):
@@ -111,7 +116,7 @@ def compare_clusters(body, repeats, folder):
                 runs = ", ".join(f"{run:.1f}" for run in seconds)
                 print(f"{workers} worker(s): {medians[-1]:.1f} s (median of {runs})")
         print(f"speed-up: {medians[0] / medians[1]:.2f} (target {TARGET}); answers identical")
-        print(f"empty units a second, end to end: {empty_units_a_second(cluster):.0f}")
+        measure_overhead(cluster)
     finally:
         cluster.kill()
 

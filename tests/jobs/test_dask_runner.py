@@ -57,6 +57,13 @@ def test_units_spread_over_the_workers_which_each_get_the_data_once(cluster, tmp
     wait_for(lambda: not copies_held(cluster))
 
 
+def test_results_that_are_slow_to_fetch_all_arrive(cluster, monkeypatch):
+    monkeypatch.setattr("foldwise.compute.dask_runner._CHECK_SECONDS", 0.005)
+    with dask_runner(cluster.address) as runner:
+        results = runner.together([partial(runner.run, DATA, [units.Echo()])] * 8)
+    np.testing.assert_array_equal(results, [[DATA["large"]]] * 8)
+
+
 def test_a_refusal_arrives_as_it_was_raised(cluster):
     with dask_runner(cluster.address) as runner, pytest.raises(UnusableError) as raised:
         runner.together([partial(runner.run, DATA, [units.Refuse()])] * 2)

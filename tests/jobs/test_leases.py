@@ -16,7 +16,9 @@ TABLE = Table((Column("x", "numeric"),), np.ones((2, 1)))
 
 
 def submit(store, *tables, key=None, owner="ann", most_queued=100):
-    return enqueue(store, JobRequest(owner, key, "{}", tables or [b"table"]), most_queued)
+    return enqueue(
+        store, JobRequest(owner, key, "{}", tables or [b"table"]), most_queued, lambda: None
+    )
 
 
 def succeed(store, lease, result):

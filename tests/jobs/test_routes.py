@@ -71,8 +71,11 @@ def test_a_repeated_upload_with_its_key_is_the_first_job(client):
 def test_a_long_job_yields_to_requests_and_to_cancelling(server, client):
     stored = client.post("/v1/datasets", json={"dataset": dataset(60)}).json()["id"]
     long = submit(client, endless())
-    waiting = submit(client, {"dataset": {"id": stored}, "save_model": True})
+    by_id, key = {"dataset": {"id": stored}, "save_model": True}, {"Idempotency-Key": stored}
+    waiting = submit(client, by_id, headers=key)
     assert client.delete(f"/v1/datasets/{stored}").status_code == 204
+    assert submit(client, by_id, headers=key) == waiting
+    assert client.post("/v1/jobs", json=by_id).json()["code"] == "dataset_not_found"
     worker = computing(server.workers)
 
     answer = selection(client, quick())

@@ -54,3 +54,10 @@ class Nothing:
 
     def __call__(self, data):
         return None
+
+
+class Echo:
+    seconds = 0
+
+    def __call__(self, data):
+        return data["large"]

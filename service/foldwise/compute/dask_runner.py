@@ -98,7 +98,9 @@ def _awaited(unit: Future[bytes], observations: Future[list[bytes]]) -> bytes:
     """Units would wait for ever for observations that a restarted scheduler has forgotten."""
     while observations.status not in ("cancelled", "error"):
         with suppress(TimeoutError):
-            return unit.result(timeout=_CHECK_SECONDS)
+            # Not `result(timeout)`: that would cancel a fetch that other threads share.
+            unit.exception(timeout=_CHECK_SECONDS)
+            return unit.result()
     raise observations.exception() or CancelledError()
 
 

@@ -120,7 +120,7 @@ class Dispatcher:
         elif isinstance(error, FoldwiseError):
             self._leases.fail(lease, self._as_problem(error))
         else:
-            detail = "Foldwise met a fault of its own. The server's log has it, under the job's id."
+            detail = "Foldwise met a fault of its own. See the server's or the Dask workers' logs."
             self._leases.fail(lease, self._as_problem(FoldwiseError("internal_error", detail)))
 
     async def _sweep(self) -> None:

@@ -1,17 +1,18 @@
 """The worker's task behind `POST /v1/jobs`: check the request, then make it durable."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+import numpy as np
 import sqlalchemy as sa
 
 from foldwise.compute.messages import Upload
 from foldwise.compute.worker_main import Link
 from foldwise.data.table import Table
-from foldwise.errors import UnavailableError, UnusableError
+from foldwise.errors import NotFoundError, UnavailableError, UnusableError
 from foldwise.ingest.request import Body, Submission, read_request
 from foldwise.ingest.stored_table import dump_table
 from foldwise.jobs.records import UNFINISHED
@@ -41,25 +42,34 @@ class JobRequest:
 
 def submit_job(link: Link, upload: Upload, idempotency_key: str | None) -> str:
     """The job's id."""
-    store = store_of(link.settings)
+    settings, store = link.settings, store_of(link.settings)
     stored_ids: list[str] = []
+    unknown: list[NotFoundError] = []
 
     def find_dataset(dataset_id: str) -> Table:
         stored_ids.append(dataset_id)
-        return store.load_dataset(upload.owner, dataset_id)
+        try:
+            return store.load_dataset(upload.owner, dataset_id)
+        except NotFoundError as error:  # No matter, if this repeats a job from before its deletion.
+            unknown.append(error)
+            return Table((), np.empty((0, 0)), stored=True)
+
+    def check() -> None:
+        if unknown:
+            raise unknown[0]
+        _dry_run(submission, settings)
+        link.settle()
 
     body = Body(upload.content.view(), upload.content_type, upload.content_encoding)
-    submission = read_request(body, SelectionSpec, link.settings.limits, find_dataset)
-    _dry_run(submission, link.settings)
+    submission = read_request(body, SelectionSpec, settings.limits, find_dataset)
     tables = [
         stored_ids.pop(0) if table.stored else dump_table(table)
         for table in (submission.dataset, submission.test)
         if table is not None
     ]
     spec = submission.spec.model_dump_json(exclude_unset=True)
-    link.settle()
     request = JobRequest(upload.owner, idempotency_key, spec, tables)
-    return enqueue(store, request, link.settings.max_queued_jobs)
+    return enqueue(store, request, settings.max_queued_jobs, check)
 
 
 class _AdmittedError(Exception):
@@ -83,14 +93,15 @@ def _dry_run(submission: Submission[SelectionSpec], settings: Settings) -> None:
         select(submission.spec, submission.dataset, submission.test, context)
 
 
-def enqueue(store: Store, request: JobRequest, most_queued: int) -> str:
-    """The id of the new job, or of the one that its key already names."""
+def enqueue(store: Store, request: JobRequest, most_queued: int, check: Callable[[], None]) -> str:
+    """The id of the job that the key already names, or of a new one if `check` passes."""
     fingerprint = request.fingerprint() if request.idempotency_key else None
     while True:
         with store.database.reading() as connection:
             if fingerprint and (earlier := _earlier_job(connection, request, fingerprint)):
                 return earlier
             _check_room(connection, request.owner, most_queued)
+        check()
         with suppress(_KeyTakenError):
             return _insert(store, request, fingerprint)
 
