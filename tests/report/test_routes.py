@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from foldwise.jobs import execution
 from foldwise.report.media import prefers_html
 from tests.report.tables import AS_HTML, AWKWARD, RIDGE, dots, figure, parsed, table, texts
 from tests.server import wait_for
@@ -96,6 +97,12 @@ def test_a_job_without_a_result_answers_in_json(client):
     client.post(f"{job.headers['location']}/cancel")
     assert client.get(job.headers["location"], headers=AS_HTML).json()["status"] == "cancelled"
     client.delete(job.headers["location"])
+
+
+def test_a_fault_in_a_jobs_report_is_logged_and_spares_its_result(monkeypatch, caplog):
+    monkeypatch.setattr(execution, "report_on", lambda *_: 1 / 0)
+    assert execution._report(None, None) is None
+    assert caplog.messages == ["report failed"]
 
 
 def test_the_upload_page_learns_columns_without_storing_the_file(client):

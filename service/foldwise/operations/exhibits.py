@@ -9,6 +9,7 @@ from foldwise.data.sample import Sample
 from foldwise.operations.coefficients import terms
 from foldwise.operations.context import Context
 from foldwise.operations.select import Selection
+from foldwise.operations.study import Study
 from foldwise.report.exhibits import CoefficientPath, Exhibits
 from foldwise.report.selection import selection_page
 from foldwise.selection.choice import Choice
@@ -17,31 +18,27 @@ from foldwise.selection.diagnostics import Trace
 from foldwise.selection.trials import best_of
 
 _MOST_STEPS = 60  # Along λ: more would not show.
+_TRAINING_CURVE_SECONDS = 0.5  # A kernel model's is not worth a longer wait.
 
 
 @np.errstate(all="ignore")
 def report_on(selection: Selection, context: Context) -> bytes:
     choice, evidence = selection.choice, selection.evidence
-    sample, linear = choice.validation.sample, _best_linear_entry(choice)
-    entries = {choice.winning_entry} | (set() if linear is None else {linear})
-    traces = {entry: _trace(choice, entry) for entry in entries}
-    results = context.runner.run(sample.observations, list(traces.values()))
-    traced = dict(zip(traces, results, strict=True))
-
-    path = None
-    if linear is not None and (fit := traced[linear].fit):
-        assert not isinstance(fit.encoder.basis, Rbf)
-        names, order = terms(fit.encoder.basis, selection.plan.study)
-        values = (fit.weights * _spreads(fit, sample))[:, :, order]
-        path = CoefficientPath(linear, names, traces[linear].lambdas, values)
-    winner, rows = choice.winning_entry, slice(len(evidence.rows))
-    exhibits = Exhibits(
-        dict(zip(traces[winner].lambdas, traced[winner].training_scores, strict=True)),
-        path,
-        evidence.truth.targets[0, rows],
-        evidence.scores[0, rows],
-    )
-    return selection_page(selection.response, exhibits)
+    sample, winner = choice.validation.sample, choice.winning_entry
+    linear, path, training_scores = _best_linear_entry(choice), None, {}
+    for entry in {winner, winner if linear is None else linear}:
+        trace = _trace(choice, entry)
+        if entry != linear and trace.seconds > _TRAINING_CURVE_SECONDS:
+            continue
+        [traced] = context.runner.run(sample.observations, [trace])
+        if entry == winner:
+            training_scores = dict(zip(trace.lambdas, traced.training_scores, strict=True))
+        if traced.fit:
+            names, values = _standardised(traced.fit, sample, selection.plan.study)
+            path = CoefficientPath(entry, names, trace.lambdas, values)
+    rows = slice(len(evidence.rows))
+    held_out = evidence.truth.targets[0, rows], evidence.scores[0, rows]
+    return selection_page(selection.response, Exhibits(training_scores, path, *held_out))
 
 
 def _best_linear_entry(choice: Choice) -> int | None:
@@ -62,10 +59,14 @@ def _trace(choice: Choice, entry: int) -> Trace:
     return Trace(choice.validation, best.recipe, lambdas, seconds)
 
 
-def _spreads(fit: Fit, sample: Sample) -> Floats:
-    """What makes weights compare: a number's standard deviation as it was fitted, and else 1."""
+def _standardised(fit: Fit, sample: Sample, study: Study) -> tuple[list[str], Floats]:
+    """Terms and their weights, which compare once every number has standard deviation 1."""
     basis = fit.encoder.basis
-    numbers = np.sqrt(sample.moments.variance) * fit.encoder.preparation.factor
-    if basis and not isinstance(basis, Rbf):
-        numbers = np.array([numbers[list(monomial)].prod() for monomial in basis.monomials()])
-    return np.append(numbers, np.ones(fit.weights.shape[2] - len(numbers)))
+    assert not isinstance(basis, Rbf)
+    spreads = np.sqrt(sample.moments.variance) * fit.encoder.preparation.factor
+    if basis:
+        spreads = np.array([spreads[list(monomial)].prod() for monomial in basis.monomials()])
+    values = fit.weights.copy()
+    values[:, :, : len(spreads)] *= spreads
+    names, order = terms(basis, study)
+    return names, values[:, :, order]

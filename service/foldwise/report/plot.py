@@ -74,7 +74,8 @@ class Plot:
 
 
 def _known(places: Floats) -> Floats:
-    return np.compress(~np.isnan(places).any(axis=1), places, axis=0)
+    known: Floats = places[~np.isnan(places).any(axis=1)]
+    return known
 
 
 def _thinned(places: Floats) -> Floats:
@@ -83,7 +84,7 @@ def _thinned(places: Floats) -> Floats:
         return places
     runs = np.array_split(np.arange(len(places)), _MOST_VERTICES // 2 - 1)
     extremes = [run[pick(places[run, 1])] for run in runs for pick in (np.argmin, np.argmax)]
-    return places[np.unique([0, *extremes, len(places) - 1])]
+    return places.take(np.unique([0, *extremes, len(places) - 1]), axis=0)
 
 
 def _path(places: Floats) -> str:

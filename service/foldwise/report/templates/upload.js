@@ -10,10 +10,8 @@ async function call(path, { accept = "application/json", ...options } = {}) {
   if (/[^ -~]/.test(key)) throw new Error("An API key has only plain characters. Enter it again.");
   const headers = { Accept: accept, ...(key && { Authorization: `Bearer ${key}` }) };
   const reply = await fetch(path, { headers, signal: work.signal, ...options }).catch(() => {
-    throw new Error(
-      "The request did not get through. Check that the server is running. " +
-        "If the file has changed since you picked it, pick it again.",
-    );
+    const advice = "Check that the server is running. If the file has changed, pick it again.";
+    throw new Error(`The request did not get through. ${advice}`, { cause: { passing: true } });
   });
   if (reply.ok) return reply;
   if (reply.status === 401) {
@@ -22,7 +20,7 @@ async function call(path, { accept = "application/json", ...options } = {}) {
   }
   const unexplained = { detail: `The server answered ${reply.status}. Try again shortly.` };
   const { detail, code } = await reply.json().catch(() => unexplained);
-  throw new Error(detail ?? unexplained.detail, { cause: code });
+  throw new Error(detail ?? unexplained.detail, { cause: { code, passing: reply.status > 500 } });
 }
 
 function upload(path, spec, accept) {
@@ -98,7 +96,7 @@ async function fetchReport(spec) {
   try {
     return await (await upload("v1/selections", spec, "text/html")).text();
   } catch (error) {
-    if (!NEEDS_A_JOB.includes(error.cause)) throw error;
+    if (!NEEDS_A_JOB.includes(error.cause?.code)) throw error;
     return await runAsJob(spec).finally(deleteJob);
   }
 }
@@ -110,7 +108,12 @@ async function runAsJob(spec) {
   while (["queued", "running"].includes(state.status)) {
     $("progress").value = state.progress;
     await new Promise((resume) => setTimeout(resume, 1000));
-    state = await (await call(job)).json();
+    try {
+      state = await (await call(job)).json();
+    } catch (error) {
+      // A job outlasts a dropped connection, and a restart of the server.
+      if (work.signal.aborted || !error.cause?.passing) throw error;
+    }
   }
   if (state.status !== "succeeded") throw new Error(state.error?.detail ?? "The job was cancelled.");
   return (await call(job, { accept: "text/html" })).text();
