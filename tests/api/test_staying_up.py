@@ -82,6 +82,17 @@ def test_ready_is_false_without_a_database(start_server, tmp_path):
     assert server.client.post("/v1/selections", json=ridge()).status_code == 200
 
 
+@pytest.mark.slow
+def test_one_large_request_computes_on_several_threads(start_server):
+    server = start_server(workers=2)
+
+    def busy_threads(worker):
+        return sum(thread.user_time > 0.3 for thread in worker.threads())
+
+    with begin_post(server, slow()):
+        wait_for(lambda: max(map(busy_threads, server.workers())) >= 2, seconds=60)
+
+
 def test_hanging_up_stops_the_work(server):
     workers = server.workers()
     with begin_post(server, slow()):

@@ -52,12 +52,6 @@ async def hand_over(request: Request, function: str, *arguments: object) -> Any:
         body.close()
 
 
-async def run_task(request: Request, task: Task) -> Any:
-    """Like `hand_over`, for a request that has no body."""
-    async with _deadline(request.app.state.settings):
-        return await _while_connected(request, task, large=False)
-
-
 def respond(request: Request, reply: Reply, status: int = 200) -> Response:
     if reply.content.file is None:
         response = Response(reply.content.view(), status, media_type=reply.media_type)

@@ -12,6 +12,16 @@ _MOST_HEAD_BYTES = 64 * 2**10
 _HEAD_SECONDS = 30
 
 
+def _offers_upgrade(data: bytes) -> bool:
+    head, whole, _ = data[:_MOST_HEAD_BYTES].partition(b"\r\n\r\n")
+    return bool(whole) and b"\r\nupgrade:" in head.lower()
+
+
+class _DecliningUpgrades(H11Protocol):
+    def _unsupported_upgrade_warning(self) -> None:
+        """There is nothing to warn of."""
+
+
 class BoundedProtocol(HttpToolsProtocol):
     _head_bytes: int | None = 0  # None within a body.
 
@@ -24,7 +34,7 @@ class BoundedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if self.cycle is None and b"\r\nupgrade:" in data[:2048].lower():
+        if self.cycle is None and not self._head_bytes and _offers_upgrade(data):
             self._hand_to_h11(data)
             return
         in_head, cycle = self._head_bytes is not None, self.cycle
@@ -55,7 +65,7 @@ class BoundedProtocol(HttpToolsProtocol):
         """Java's client offers HTTP/2 by default, and httptools then drops the request's body."""
         self._head_timer.cancel()
         self.connections.discard(self)
-        slower = H11Protocol(self.config, self.server_state, self.app_state, self.loop)
+        slower = _DecliningUpgrades(self.config, self.server_state, self.app_state, self.loop)
         self.transport.set_protocol(slower)
         slower.connection_made(self.transport)
         slower.data_received(data)
