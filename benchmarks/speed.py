@@ -148,7 +148,8 @@ def nystrom(server):
         frame.drop(columns=target), frame[target], sigmas, KERNEL_LAMBDAS, 1000
     )
     assert reply["selected"]["score"] < 1.02 * rmse
-    work = f"Nyström LOO, california_housing, 1,000 landmarks, 3 σ × 30 λ (RMSE {reply['selected']['score']:,.0f})"
+    work = "Nyström LOO, california_housing, 1,000 landmarks, 3 σ × 30 λ"
+    work += f" (RMSE {reply['selected']['score']:,.0f})"
     report(work, ours, f"Nystroem + RidgeCV ({rmse:,.0f})", theirs, 8)
 
 

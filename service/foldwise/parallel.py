@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that it is limited too.
 from threadpoolctl import threadpool_limits
@@ -26,7 +26,7 @@ class _Cores:
         self.count = count
         self.idle = threading.Semaphore(count - 1)
         # A thread that waits for its helpers lends its core, so there are more threads than cores.
-        self.pool = ThreadPoolExecutor(8 * count, thread_name_prefix="core")
+        self.pool = ThreadPoolExecutor(16 * count, thread_name_prefix="core")
 
 
 _cores = _Cores(1)
@@ -56,40 +56,49 @@ def expecting(seconds: float) -> Iterator[None]:
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`function` of each item, on this thread and any core that falls idle. Calls may nest."""
-    cores = _cores
-    if len(items) < 2 or cores.count == 1 or _is_brief.get():
+    if len(items) < 2 or _cores.count == 1 or _is_brief.get():
         return [function(item) for item in items]
+    return _SharedMap(function, items).finish()
 
-    waiting = list(reversed(range(len(items))))
-    results: dict[int, Result] = {}
-    failures: dict[int, BaseException] = {}
-    helpers: list[Future[None]] = []
-    lock = threading.Lock()
-    working = 1
 
-    def next_index() -> int | None:
-        nonlocal working
-        with lock:
-            if failures or not waiting:
-                working -= 1
-                if working:  # The last to finish keeps its core, for the caller to go on with.
-                    cores.idle.release()
-                return None
-            if len(waiting) > 1 and cores.idle.acquire(blocking=False):
-                working += 1
-                helpers.append(cores.pool.submit(copy_context().run, work))
-            return waiting.pop()
+class _SharedMap(Generic[Item, Result]):
+    """Threads take items in turn, and call in a helper whenever they find a core idle."""
 
-    def work() -> None:
-        while (index := next_index()) is not None:
+    def __init__(self, function: Callable[[Item], Result], items: Sequence[Item]) -> None:
+        self._function, self._items, self._cores = function, items, _cores
+        self._results: dict[int, Result] = {}
+        self._failures: dict[int, BaseException] = {}
+        self._helpers: list[Future[None]] = []
+        self._lock = threading.Lock()
+        self._taken, self._working = 0, 1
+
+    def finish(self) -> list[Result]:
+        self._work()
+        for helper in self._helpers:
+            helper.result()
+        if self._failures:
+            raise self._failures[min(self._failures)]
+        return [self._results.pop(index) for index in range(len(self._items))]
+
+    def _work(self) -> None:
+        while (index := self._take()) is not None:
             try:
-                results[index] = function(items[index])
+                self._results[index] = self._function(self._items[index])
             except BaseException as failure:
-                failures[index] = failure
+                self._failures[index] = failure
 
-    work()
-    for helper in helpers:
-        helper.result()
-    if failures:
-        raise failures[min(failures)]
-    return [results[index] for index in range(len(items))]
+    def _take(self) -> int | None:
+        with self._lock:
+            left = len(self._items) - self._taken
+            if self._failures or not left:
+                self._working -= 1
+                if (
+                    self._working
+                ):  # The last to finish keeps its core, for the caller to go on with.
+                    self._cores.idle.release()
+                return None
+            if left > 1 and self._cores.idle.acquire(blocking=False):
+                self._working += 1
+                self._helpers.append(self._cores.pool.submit(copy_context().run, self._work))
+            self._taken += 1
+            return self._taken - 1

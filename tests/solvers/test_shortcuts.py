@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import QuantileRegressor, Ridge
 
 from foldwise import parallel
-from foldwise.selection import costs
+from foldwise.selection import costs, held_out
 from foldwise.solvers.registry import SOLVERS
 from tests import reference
 from tests.support import LOO, UNASSESSED, codes, predict, regression, ridge, select
@@ -138,12 +138,14 @@ def test_answer_does_not_depend_on_the_cores():
 
 
 @pytest.mark.parametrize("validation", [{"method": "loo"}, {"folds": 3, "repeats": 2}])
-def test_lambda_batches_change_nothing(monkeypatch, validation):
+@pytest.mark.parametrize("kept", [0, 10**6])
+def test_lambda_batches_change_nothing(monkeypatch, validation, kept):
     request = regression(11).request(
         models=[grid(family) for family in SOLVERS], validation=validation, **UNASSESSED
     )
     whole = select(request)
     monkeypatch.setattr(costs, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(held_out, "_MOST_KEPT_CELLS", kept)
     batched = select(request)
     assert batched["selected"]["lambda"] == whole["selected"]["lambda"]
     for key in "lambda", "score", "standard_error":

@@ -32,14 +32,18 @@ class Fit:
     weights: Floats  # λ × outputs × encoded columns
     intercepts: Floats  # λ × outputs
 
-    def predict(self, features: Features, rows: Ints) -> Floats:
+    def __getitem__(self, steps: slice) -> "Fit":
+        return Fit(self.encoder, self.weights[steps], self.intercepts[steps])
+
+    def predict(self, features: Features, rows: Ints, out: Floats | None = None) -> Floats:
         """λ × outputs × rows."""
-        intercepts = self.intercepts.reshape(-1, 1)
-        weights = self.weights.reshape(len(intercepts), -1)
-        scores = np.empty((len(weights), len(rows)))
+        lambdas, outputs, width = self.weights.shape
+        weights, intercepts = self.weights.reshape(-1, width), self.intercepts[:, :, None]
+        scores = np.empty((lambdas, outputs, len(rows))) if out is None else out
 
         def fill(part: slice) -> None:
-            np.add(weights @ self.encoder(features, rows[part]).T, intercepts, out=scores[:, part])
+            products = weights @ self.encoder(features, rows[part]).T
+            np.add(products.reshape(lambdas, outputs, -1), intercepts, out=scores[:, :, part])
 
-        parallel_map(fill, blocks(len(rows), weights.shape[1] + features.width, at_least=64))
-        return scores.reshape(*self.intercepts.shape, len(rows))
+        parallel_map(fill, blocks(len(rows), len(weights) + width + features.width, at_least=64))
+        return scores

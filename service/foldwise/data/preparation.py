@@ -72,6 +72,9 @@ def _scale(
         row, out = values[rows[i]], prepared[i]
         for j in range(len(numeric)):
             out[j] = row[np.uint64(numeric[j])]
+    # Apart from the loop above, so that the processor can fetch several scattered rows at once.
+    for i in range(len(rows)):
+        out = prepared[i]
         for j in range(len(numeric)):
             out[j] = ((out[j] if out[j] == out[j] else fill[j]) - centre[j]) * factor[j]
 

@@ -7,7 +7,7 @@ from foldwise.selection.splits import Splits
 from foldwise.solvers.base import Cost, Recipe
 from foldwise.solvers.registry import SOLVERS
 
-_BATCH_CELLS = 2**23
+_BATCH_CELLS = 6_000_000
 _SECONDS_A_SCORE = 5e-9
 
 
@@ -18,9 +18,9 @@ class Needs:
 
 
 def lambda_batch(sample: Sample, splits: Splits) -> int:
-    """How many λ to predict at once: up to a fixed size, or a quarter of the features' own."""
+    """How many λ to predict at once: up to a fixed size, or an eighth of the features' own."""
     slots = len(splits.tests.positions) * len(sample.targets)
-    cells = len(sample) * sample.features.width // 4
+    cells = len(sample) * sample.features.width // 8
     return max(max(_BATCH_CELLS, cells) // slots, 1)
 
 
@@ -43,7 +43,7 @@ def validation_cost(sample: Sample, splits: Splits, recipe: Recipe, lambdas: int
         cost = fit_cost(sample, recipe, lambdas)
         seconds = cost.seconds + min(cost.leave_out_seconds, len(splits) * cost.seconds)
     else:
-        cost = fit_cost(sample, recipe, batch, int(splits.training_sizes(len(sample)).mean()))
-        seconds = cost.seconds * len(splits) * lambdas / batch
+        cost = fit_cost(sample, recipe, lambdas, int(splits.training_sizes(len(sample)).mean()))
+        seconds = cost.seconds * len(splits)
     seconds += slots * lambdas * _SECONDS_A_SCORE
     return Needs(seconds, cost.bytes + 8 * slots * (2 * batch + 16))

@@ -26,8 +26,7 @@ def training_scores(fit: Fit, sample: Sample, criterion: Criterion, recipe: Reci
     itself, scores = Validation(sample, splits, criterion, None), []
     size = lambda_batch(sample, splits)
     for start in range(0, len(fit.weights), size):
-        part = slice(start, start + size)
-        batch = Fit(fit.encoder, fit.weights[part], fit.intercepts[part])
+        batch = fit[start : start + size]
         guesses = itself.guesses(batch.predict(sample.features, sample.rows), recipe.intercept)
         scores.append(criterion.metric.by_fold(itself.truth, guesses)[:, 0])
     return np.concatenate(scores)

@@ -5,47 +5,76 @@ import numpy as np
 from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.data.preparation import dominant_rows
-from foldwise.data.sample import Sample
+from foldwise.data.sample import Blocks, Sample
 from foldwise.parallel import parallel_map
 from foldwise.selection.splits import Splits
 from foldwise.solvers.base import Path, Recipe
 from foldwise.solvers.registry import SOLVERS, train
 
+_MOST_KEPT_CELLS = 2**23
+
 
 class Validator:
-    """Predicts any batch of `lambdas`: λ × outputs × slots."""
+    """Predicts for any slice of `lambdas`: λ × outputs × slots."""
 
     def __init__(self, sample: Sample, splits: Splits, recipe: Recipe, lambdas: Floats) -> None:
-        self._sample, self._splits, self._recipe = sample, splits, recipe
-        self._solver = SOLVERS[recipe.family]
-        self._whole = train(sample, recipe, lambdas) if splits.leave_out else None
+        self._sample, self._splits, self._recipe, self._lambdas = sample, splits, recipe, lambdas
+        self._solver = solver = SOLVERS[recipe.family]
+        self._whole: Path | None = None
+        self._fits: list[Fit] = []
+        partitions = splits.trainings is None
+        if splits.leave_out or (
+            partitions and solver.deletes_folds(sample, recipe, splits.repeats[0])
+        ):
+            self._whole = train(sample, recipe, lambdas)
+        elif self._fits_are_small():
+            self._fits = (partitions and self._fits_that_share_work()) or parallel_map(
+                lambda split: self._fit(splits.training(sample, split), lambdas), range(len(splits))
+            )
 
-    def predict(self, lambdas: Floats) -> Floats:
-        if self._whole is not None:
-            return self._leave_out(self._whole, lambdas)
-        if self._splits.trainings is None and (shared := self._share_work(lambdas)) is not None:
-            return shared
-        slots = len(self._splits.tests.positions)
-        scores = np.empty((len(lambdas), len(self._sample.targets), slots))
-        parallel_map(lambda split: self._refit(split, lambdas, scores), range(len(self._splits)))
+    def predict(self, steps: slice) -> Floats:
+        sample, splits, lambdas = self._sample, self._splits, self._lambdas[steps]
+        if self._whole:
+            parts = [self._leave_out(self._whole, blocks, lambdas) for blocks in splits.repeats]
+            return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+        scores = np.empty((len(lambdas), len(sample.targets), len(splits.tests.positions)))
+
+        def fill(split: int) -> None:
+            if self._fits:
+                fit = self._fits[split][steps]
+            else:
+                fit = self._fit(splits.training(sample, split), lambdas)
+            rows = sample.rows[splits.tests[split]]
+            fit.predict(sample.features, rows, out=scores[:, :, splits.tests.slots(split)])
+
+        parallel_map(fill, range(len(splits)))
         return scores
 
     def fit_if_at_hand(self, strength: float) -> Fit | None:
         """The fit to all rows, where validation has already done that work."""
         return self._whole.fit(np.array([strength])) if self._whole else None
 
-    def _share_work(self, lambdas: Floats) -> Floats | None:
-        parts = []
-        for folds in self._splits.repeats:
-            part = self._solver.cross_validate(self._sample, self._recipe, folds, lambdas)
-            if part is None:
-                return None
-            parts.append(part)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+    def _fits_are_small(self) -> bool:
+        features = self._sample.features
+        centres = 0 if self._recipe.sigma is None else features.width
+        each_column = len(self._lambdas) * len(self._sample.targets) + centres
+        width = self._recipe.width(features, len(self._sample))
+        return len(self._splits) * width * each_column <= _MOST_KEPT_CELLS
 
-    def _leave_out(self, whole: Path, lambdas: Floats) -> Floats:
-        sample, blocks = self._sample, self._splits.tests
-        left_out = whole.leave_out(blocks, lambdas)
+    def _fits_that_share_work(self) -> list[Fit]:
+        fits = [
+            fit
+            for folds in self._splits.repeats
+            for fit in self._solver.fit_folds(self._sample, self._recipe, folds, self._lambdas)
+        ]
+        return fits if len(fits) == len(self._splits) else []
+
+    def _fit(self, training: Sample, lambdas: Floats, prepared_on: Sample | None = None) -> Fit:
+        preparation = self._recipe.prepare(training, prepared_on)
+        return self._solver.path(training, self._recipe, preparation, lambdas).fit(lambdas)
+
+    def _leave_out(self, whole: Path, blocks: Blocks, lambdas: Floats) -> Floats:
+        sample, left_out = self._sample, whole.leave_out(blocks, lambdas)
         # Held at its all-rows value, a column's scale would hide the row that dominates it.
         own_preparation: set[int] = set()
         if (
@@ -57,16 +86,10 @@ class Validator:
             own_preparation = set((np.searchsorted(blocks.starts, slots, "right") - 1).tolist())
 
         def refit(block: int) -> None:
-            self._refit(block, lambdas, left_out.scores, block not in own_preparation)
+            prepared_on = None if block in own_preparation else sample
+            fit = self._fit(sample.without(blocks[block]), lambdas, prepared_on)
+            out = left_out.scores[:, :, blocks.slots(block)]
+            fit.predict(sample.features, sample.rows[blocks[block]], out)
 
         parallel_map(refit, sorted(own_preparation.union(left_out.unsafe.tolist())))
         return left_out.scores
-
-    def _refit(
-        self, split: int, lambdas: Floats, scores: Floats, fixed_preparation: bool = False
-    ) -> None:
-        sample, tests = self._sample, self._splits.tests
-        training = self._splits.training(sample, split)
-        preparation = self._recipe.prepare(training, sample if fixed_preparation else None)
-        fit = self._solver.path(training, self._recipe, preparation, lambdas).fit(lambdas)
-        scores[:, :, tests.slots(split)] = fit.predict(sample.features, sample.rows[tests[split]])

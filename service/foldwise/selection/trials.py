@@ -78,14 +78,14 @@ class Trial:
         with np.errstate(all="ignore"):  # A score that is not finite simply never wins.
             validator = Validator(validation.sample, validation.splits, self.recipe, self.lambdas)
             size = lambda_batch(validation.sample, validation.splits)
-            batches = np.array_split(self.lambdas, -(-len(self.lambdas) // size))
+            batches = [slice(start, start + size) for start in range(0, len(self.lambdas), size)]
             paths = [self._score(validation, validator, batch) for batch in batches]
             path = ScoredPath.join(paths, validation.criterion.metric, ascending=False)
             fit = validator.fit_if_at_hand(path.best.strength)
         return replace(path, best=replace(path.best, fit=fit))
 
-    def _score(self, validation: Validation, validator: Validator, lambdas: Floats) -> ScoredPath:
-        held_out = validator.predict(lambdas)
+    def _score(self, validation: Validation, validator: Validator, steps: slice) -> ScoredPath:
+        lambdas, held_out = self.lambdas[steps], validator.predict(steps)
         parts = parallel_map(
             lambda part: validation.judge(held_out[part], self.recipe.intercept),
             blocks(len(lambdas), held_out[0].size),

@@ -106,8 +106,12 @@ class Solver(Protocol):
 
     def cost(self, rows: int, width: int, recipe: Recipe, lambdas: int) -> Cost: ...
 
-    def cross_validate(
+    def fit_folds(
         self, sample: Sample, recipe: Recipe, folds: Blocks, lambdas: Floats
-    ) -> Floats | None:
-        """What refitting each fold with its own preparation predicts, if sharing work is faster."""
-        return None
+    ) -> list[Fit]:
+        """The fit without each fold, if sharing work between them is faster; otherwise none."""
+        return []
+
+    def deletes_folds(self, sample: Sample, recipe: Recipe, folds: Blocks) -> bool:
+        """Whether `Path.leave_out` gives what refitting these folds would, and sooner."""
+        return False

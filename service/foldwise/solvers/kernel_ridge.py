@@ -28,16 +28,9 @@ class KernelRidge(Solver):
             return KernelPath(Design(sample, recipe.encoder(sample, preparation), recipe.intercept))
         return nystrom_path(sample, recipe, preparation)
 
-    def cross_validate(
-        self, sample: Sample, recipe: Recipe, folds: Blocks, lambdas: Floats
-    ) -> Floats | None:
+    def deletes_folds(self, sample: Sample, recipe: Recipe, folds: Blocks) -> bool:
         same_kernel = not recipe.standardize and not len(sample.moments.incomplete)
-        if same_kernel and _is_exact(recipe, len(sample)) and len(folds) >= _FOLDS_TO_SHARE:
-            path = self.path(sample, recipe, recipe.prepare(sample), lambdas)
-            left_out = path.leave_out(folds, lambdas)
-            if not len(left_out.unsafe):
-                return left_out.scores
-        return None
+        return same_kernel and _is_exact(recipe, len(sample)) and len(folds) >= _FOLDS_TO_SHARE
 
     def lambda_range(self, sample: Sample, recipe: Recipe) -> LambdaRange:
         total = sample.total_weight  # The sum of the kernel's eigenvalues.

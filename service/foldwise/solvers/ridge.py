@@ -1,8 +1,7 @@
 """Ridge regression: minimise ½ Σ wᵢrᵢ² + (λ/2)‖β‖², tall or wide."""
 
-import numpy as np
-
 from foldwise.data.arrays import Floats
+from foldwise.data.fit import Fit
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
 from foldwise.parallel import parallel_map
@@ -24,20 +23,16 @@ class Ridge(Solver):
         spectrum = factorise(design, float(lambdas.min()))
         return SpectralPath(spectrum, column_for_each_row=recipe.sigma is not None)
 
-    def cross_validate(
+    def fit_folds(
         self, sample: Sample, recipe: Recipe, folds: Blocks, lambdas: Floats
-    ) -> Floats | None:
+    ) -> list[Fit]:
         if not FoldGrams.suit(sample, recipe, folds):
-            return None
-        grams = FoldGrams(sample, recipe, folds)
-        scores = np.empty((len(lambdas), *sample.targets.shape))
-
-        def fill(fold: int) -> None:
-            fit = SpectralPath(grams.spectrum_without(fold, float(lambdas.min()))).fit(lambdas)
-            scores[:, :, folds.slots(fold)] = fit.predict(sample.features, sample.rows[folds[fold]])
-
-        parallel_map(fill, range(len(folds)))
-        return scores
+            return []
+        grams, least = FoldGrams(sample, recipe, folds), float(lambdas.min())
+        return parallel_map(
+            lambda fold: SpectralPath(grams.spectrum_without(fold, least)).fit(lambdas),
+            range(len(folds)),
+        )
 
     def lambda_range(self, sample: Sample, recipe: Recipe) -> LambdaRange:
         least, total = column_scales(sample, recipe)

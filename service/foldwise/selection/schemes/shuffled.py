@@ -39,7 +39,9 @@ class Population:
         if self.classes is None or not self.needs_every_class:
             return int(ids.max()) + 1
         classes, count = self.classes[rows], int(self.classes.max()) + 1
-        holders = np.bincount(np.unique(ids * count + classes) % count)
+        if self.groups is not None:
+            classes = np.flatnonzero(np.bincount(ids * count + classes)) % count
+        holders = np.bincount(classes)
         return max(int(holders[holders > 0].min()), 2)
 
     def shuffled(self, rows: Ints, ids: Ints, repeat: int) -> tuple[Ints, Ints, Ints]:
