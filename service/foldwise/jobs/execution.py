@@ -61,7 +61,8 @@ def run_job(link: Link, lease: Lease) -> None:
 def _report(found: Selection, context: Context) -> bytes | None:
     """Made now, since the data goes when the job ends. A fault in it must not cost the result."""
     try:
-        return report_on(found, context)
+        # Its one unit runs here, where no outage of the cluster can touch it.
+        return report_on(found, replace(context, runner=LocalRunner()))
     except Exception:
         logging.getLogger(__name__).exception("report failed")
         return None
