@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from scipy.signal import lfilter
 
 from benchmarks.common import print_header, print_row, table_of
 from foldwise import parallel
@@ -46,6 +47,11 @@ def grouped(random, x):
     return table_of(x, x @ SLOPES + noise, group=group)
 
 
+def ordered(random, x):
+    drifting = lfilter([0.6], [1, -0.8], random.normal(size=len(x)))  # AR(1), of variance 1.
+    return table_of(x, x @ SLOPES + drifting, time=np.arange(len(x)))
+
+
 def noise(random, x):
     return table_of(x, random.random(len(x)) < 0.5)
 
@@ -57,6 +63,10 @@ SCENARIOS = {
     heavy_tailed: ({"metric": "mae"}, ["mae", "mse"]),
     imbalanced: ({}, ["auc", "average_precision", "balanced_error", "f1", "error"]),
     grouped: ({"validation": {"group_by": "group"}}, ["mse", "mae", "r2"]),
+    ordered: (
+        {"validation": {"method": "forward", "order_by": "time"}, "ignore": ["time"]},
+        ["mse"],
+    ),
     noise: ({}, ["auc", "error"]),
 }
 METRICS = REGRESSION_METRICS | CLASSIFICATION_METRICS
@@ -76,18 +86,17 @@ def simulate(scenario, seed):
         own = estimate(metric, assessment.from_validation(choice), fold_means=True).value
         folds = metric.by_fold(evidence.truth, evidence.guesses)[0]
         naive = abs(folds.mean() - truth) <= 1.96 * folds.std(ddof=1) / np.sqrt(len(folds))
-        plain, default = (
-            estimate(metric, evidence, fold_means=False, widening=w) for w in (1, None)
-        )
-        covers = [found.low <= truth <= found.high for found in (plain, default)]
-        results.append([truth, default.value, own, naive, *covers])
+        found = estimate(metric, evidence, fold_means=False)
+        deviations = metric.deviations(metric.estimating(evidence.truth), evidence.guesses)
+        by_rows = abs(found.value - truth) <= 1.96 * np.linalg.norm(deviations)
+        results.append([truth, found.value, own, naive, by_rows, found.low <= truth <= found.high])
     return results
 
 
 def main(count=400, *only):
     print_header(
         *("Scenario", "Metric", "True", "Estimate", "Winner's own score"),
-        *("Covers: across folds", "Rows, unwidened", "**Foldwise**"),
+        *("Covers: across folds", "Across rows", "**Foldwise**"),
     )
     with ProcessPoolExecutor(initializer=parallel.use_cores, initargs=(1,)) as pool:
         for scenario, (_, names) in SCENARIOS.items():

@@ -28,7 +28,6 @@ from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice, choose
 from foldwise.selection.estimates import Estimate, estimate
 from foldwise.selection.metrics.labels import confusion_matrix
-from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from foldwise.selection.roc import fold_average
 from foldwise.selection.runner import Runner
 
@@ -60,7 +59,7 @@ def select_in_full(
 
     study, include = plan.study, spec.include
     optimistic = plan.outer is None and plan.test is None
-    metrics = CLASSIFICATION_METRICS if study.target.labels else REGRESSION_METRICS
+    metrics = plan.procedure.criterion.reported
     estimates = {n: estimate(m, evidence, fold_means=optimistic) for n, m in metrics.items()}
     fits, wants_model = choice.predictor.members, "model" in include or spec.save_model
     fields = {

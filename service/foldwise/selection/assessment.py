@@ -1,7 +1,7 @@
 """Predictions for rows that had no say in the model that made them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -27,6 +27,9 @@ class Tested:
     blind: Blind
 
 
+OuterFold = tuple[Tested, list[float]]
+
+
 @dataclass(frozen=True)
 class Evidence:
     """What an estimate rests on. Arrays run over slots."""
@@ -37,6 +40,8 @@ class Evidence:
     guesses: Guesses
     spread: Floats | None
     blinds: Sequence[Blind]  # One for each of the truth's folds.
+    # Nested only. By metric, the winners' validation results: the outer folds' mean, and the final.
+    learning: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 
 def _test(choice: Choice, held: Sample) -> Tested:
@@ -59,15 +64,25 @@ def nested(
     """The choice on all rows, and the whole procedure repeated inside each outer fold."""
     sample, splits = outer.sample, outer.splits
 
-    def repeat(split: int) -> Tested:
+    def repeat(split: int) -> OuterFold:
         choice = choose(procedure, procedure.validation(splits.training(sample, split)), runner)
-        return _test(choice, sample.take(splits.tests[split]))
+        return _test(choice, sample.take(splits.tests[split])), _own_results(choice)
 
-    steps: list[Callable[[], Choice | Tested]] = [partial(choose, procedure, validation, runner)]
+    steps: list[Callable[[], Choice | OuterFold]] = [partial(choose, procedure, validation, runner)]
     choice, *folds = runner.together(steps + [partial(repeat, i) for i in range(len(splits))])
     assert isinstance(choice, Choice)
-    tested = [fold for fold in folds if isinstance(fold, Tested)]
-    return choice, _gather(sample.rows[splits.tests.positions], outer.truth, tested)
+    tested, results = zip(*(fold for fold in folds if not isinstance(fold, Choice)), strict=True)
+    evidence = _gather(sample.rows[splits.tests.positions], outer.truth, tested)
+    if splits.trainings is not None:  # Each fold validated on its own period: they do not compare.
+        return choice, evidence
+    pairs = zip(np.mean(results, axis=0).tolist(), _own_results(choice), strict=True)
+    learning = dict(zip(procedure.criterion.reported, pairs, strict=True))
+    return choice, replace(evidence, learning=learning)
+
+
+def _own_results(choice: Choice) -> list[float]:
+    truth, metrics = choice.validation.truth, choice.validation.criterion.reported.values()
+    return [float(m.by_fold(m.estimating(truth), choice.guesses).mean()) for m in metrics]
 
 
 def on_test_set(choice: Choice, held: Sample, clusters: Ints | None) -> Evidence:

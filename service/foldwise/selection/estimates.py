@@ -1,12 +1,14 @@
 """A metric's value, 95% interval and baseline, from held-out predictions.
 
-The interval starts from the variation between independent rows or groups. That leaves out how
-much the model itself depends on its training rows, which the folds of a cross-validation share,
-so it is widened by a factor found by simulation: benchmarks/calibration.py.
+The interval starts from the variation between independent rows or groups. Two things are missing
+from that. Folds share training rows, which a constant widening covers. And the final model has
+more rows than any that was tested: how much that matters shows in how the winners' validation
+results moved from the outer folds to all rows. benchmarks/calibration.py checks the outcome.
 """
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
@@ -16,7 +18,7 @@ from foldwise.selection.baselines import beside_blind
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
 from foldwise.selection.truth import Truth
 
-_WIDENING = {"loss": 1.1, "r2": 1.1, "share": 1.2}
+_WIDENING = 1.1
 
 
 @dataclass(frozen=True)
@@ -30,38 +32,55 @@ class Estimate:
     beats_baseline: bool  # By a one-sided paired test, at 5%.
 
 
-def estimate(
-    metric: Metric, evidence: Evidence, *, fold_means: bool, widening: float | None = None
-) -> Estimate:
+def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimate:
     """Rows are pooled, unless `fold_means` is set or the metric ranks scores."""
-    by_folds = metric.ranks_scores or (fold_means and metric.scale != "r2")
-    truth = metric.usable_folds(evidence.truth) if by_folds else evidence.truth.pooled
+    by_folds = fold_means and metric.scale != "r2"
+    truth = (metric.usable_folds if by_folds else metric.estimating)(evidence.truth)
     both = beside_blind(evidence.guesses, evidence.truth, evidence.blinds, metric.blind_guess)
-    values = metric.by_fold(truth, both).mean(axis=1)
+    value, baseline = (metric.by_fold(truth, both).sum(axis=1) / truth.fold_count).tolist()
     deviations = metric.deviations(truth, both)
-    if evidence.truth.fold_count > 1 or fold_means:
-        deviations = deviations * (widening or _WIDENING[metric.scale])
-    freedom = deviations.shape[1] - 1
-    one_sided, two_sided = stdtrit(freedom, [0.95, 0.975]).tolist()
+    deviations[1] -= deviations[0]
+    widening = _WIDENING if evidence.truth.fold_count > 1 or fold_means else 1
+    error, paired_error = (root_sum_of_squares(deviations) * widening).tolist()
+    one_sided, two_sided = _t_quantiles(deviations.shape[1] - 1)
 
-    value, error = float(values[0]), float(root_sum_of_squares(deviations[0]))
-    low, high = _interval(metric, truth, value, error, two_sided)
-    model_loss, blind_loss = metric.as_loss(values)
-    margin = one_sided * root_sum_of_squares(deviations[0] - deviations[1])
-    beats = blind_loss - model_loss > max(1e-9 * abs(blind_loss), margin)
-    return Estimate(value, low, high, float(values[1]), bool(beats))
-
-
-def _interval(
-    metric: Metric, truth: Truth, value: float, error: float, t: float
-) -> tuple[float, float]:
+    before, after = evidence.learning.get(metric.name, (math.nan, math.nan))
     if metric.scale == "share":
-        return _wilson(value, _effective_rows(metric, truth, value, error), t)
-    # Losses are positive and skewed to the right, so the interval is symmetric in their log.
-    loss = value if metric.scale == "loss" else 1 - value
-    ratio = math.exp(min(t * error / loss, 50)) if loss > 0 else 1.0
-    low, high = loss / ratio, loss * ratio
-    return (low, high) if metric.scale == "loss" else (1 - high, 1 - low)
+        low, high = _share_interval(metric, truth, value, error, two_sided, after - before)
+    elif metric.scale == "loss":
+        low, high = _loss_interval(value, error, two_sided, before, after)
+    else:
+        least, most = _loss_interval(1 - value, error, two_sided, 1 - before, 1 - after)
+        low, high = 1 - most, 1 - least
+    gain = value - baseline if metric.higher_is_better else baseline - value
+    beats_baseline = gain > max(1e-9 * abs(baseline), one_sided * paired_error)
+    return Estimate(value, low, high, baseline, beats_baseline)
+
+
+@lru_cache(maxsize=64)
+def _t_quantiles(freedom: int) -> tuple[float, float]:
+    return float(stdtrit(freedom, 0.95)), float(stdtrit(freedom, 0.975))
+
+
+def _loss_interval(
+    loss: float, error: float, t: float, before: float, after: float
+) -> tuple[float, float]:
+    """Losses are positive and skewed to the right, so this works on their log."""
+    if not loss > 0:
+        return loss, loss
+    change = math.log(after / before) if before > 0 and after > 0 else 0.0
+    reach = min(t * math.hypot(error / loss, change), 50)
+    return loss * math.exp(min(change, 0) - reach), loss * math.exp(reach)
+
+
+def _share_interval(
+    metric: Metric, truth: Truth, share: float, error: float, t: float, change: float
+) -> tuple[float, float]:
+    change = change if math.isfinite(change) else 0.0
+    low, high = _wilson(share, _effective_rows(metric, truth, share, math.hypot(error, change)), t)
+    if metric.higher_is_better:
+        return low, min(high + max(change, 0), 1)
+    return max(low + min(change, 0), 0), high
 
 
 def _effective_rows(metric: Metric, truth: Truth, share: float, error: float) -> float:

@@ -10,6 +10,7 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Observations, Sample
 from foldwise.selection.decision import Decision, centre
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
+from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from foldwise.selection.splits import Scheme, Splits
 from foldwise.selection.truth import Guesses, Truth
 
@@ -19,6 +20,11 @@ class Criterion:
     metric: Metric
     decision: Decision | None = None  # None for regression.
     quantile: float = 0.5
+
+    @property
+    def reported(self) -> dict[str, Metric]:
+        """Every metric of the task."""
+        return CLASSIFICATION_METRICS if self.decision else REGRESSION_METRICS
 
     def guesses(
         self, truth: Truth, scores: Floats, means: Floats, intercept: float, *, labels: bool

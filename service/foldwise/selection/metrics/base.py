@@ -38,6 +38,10 @@ class Metric(ABC):
     def as_loss(self, values: Floats) -> Floats:
         return -values if self.higher_is_better else values
 
+    def estimating(self, truth: Truth) -> Truth:
+        """Rows are pooled for an estimate, unless different models' scores would be compared."""
+        return self.usable_folds(truth) if self.ranks_scores else truth.pooled
+
     def usable_folds(self, truth: Truth) -> Truth:
         """Pooled, if the metric would be undefined on some fold."""
         return (
