@@ -1,9 +1,9 @@
-"""Time each form of dataset, from bytes to a table: python benchmarks/ingest.py [cores]"""
+"""Time each form of dataset, from bytes to a table: python -m benchmarks.ingest [cores]"""
 
 import io
 import os
 import sys
-import timeit
+import time
 
 import httpx
 import msgspec
@@ -59,14 +59,21 @@ def read(body):
     return read_request(body, SelectionSpec, Limits(), find_dataset=None).dataset
 
 
-def best_ms(work, repeats=5):
-    return 1000 * min(timeit.repeat(work, number=1, repeat=repeats))
+def best_ms(work, repeats=3):
+    """By the clock, and by processor time on all cores."""
+    runs = []
+    for _ in range(repeats):
+        clock, processor = time.perf_counter(), time.process_time()
+        work()
+        runs.append([time.perf_counter() - clock, time.process_time() - processor])
+    return 1000 * np.min(runs, axis=0)
 
 
-def report(name, body, repeats=5, peer=None):
+def report(name, body, repeats=3, peer=None):
     ours = best_ms(lambda: read(body), repeats)
-    line = f"| {name} | {len(body.content) / 1e6:.1f} | {ours:.2f} |"
-    print(f"{line} {ours / best_ms(peer):.2f}× |" if peer else f"{line} |", flush=True)
+    against = "{:.1f}×, {:.1f}×".format(*ours / best_ms(peer)) if peer else ""
+    size = len(body.content) / 1e6
+    print(f"| {name} | {size:.1f} | {ours[0]:.2f} | {ours[1]:.2f} | {against} |", flush=True)
 
 
 def report_csv(name, frame, **options):
@@ -79,9 +86,9 @@ def main():
     parallel.use_cores(int(sys.argv[1]) if len(sys.argv) > 1 else os.cpu_count())
     warm_up()
     tall, wide = numbers(50_000, 101), numbers(500, 10_000)
-    print("| Dataset (50,000 × 101 unless stated) | MB | ms | Time against Polars |")
-    print("|---|---|---|---|")
-    report("JSON table, 442 × 11", as_table(numbers(442, 11)), repeats=500)
+    print("| Dataset (50,000 × 101 unless stated) | MB | ms | CPU ms | Both against Polars |")
+    print("|---|---|---|---|---|")
+    report("JSON table, 442 × 11", as_table(numbers(442, 11)), repeats=300)
     report("JSON table", as_table(tall))
     report("JSON matrix", as_json({"X": tall[:, :-1].rows(), "y": tall[:, -1].to_list()}))
     report("JSON table, 500 × 10,000", as_table(wide))
@@ -97,9 +104,10 @@ def main():
     report("CSV, 10% NA", as_upload(written(with_missing(tall).write_csv, null_value="NA")))
     report("Parquet", as_upload(written(tall.write_parquet)))
     report("Parquet, 500 × 10,000", as_upload(written(wide.write_parquet)))
-    report("xlsx, 2,000 × 101", as_upload(written(tall.head(2000).write_excel)), repeats=2)
+    report("xlsx, 2,000 × 101", as_upload(written(tall.head(2000).write_excel)), repeats=1)
     stored = dump_table(read(as_table(tall)))
-    print(f"| Stored | {len(stored) / 1e6:.1f} | {best_ms(lambda: load_table(stored)):.2f} | |")
+    clock, processor = best_ms(lambda: load_table(stored))
+    print(f"| Stored | {len(stored) / 1e6:.1f} | {clock:.2f} | {processor:.2f} | |")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from foldwise import errors
-from foldwise.ingest import delimited
+from foldwise.ingest import csv_rows
 from foldwise.ingest.request import Body
 from foldwise.ingest.stored_table import dump_table, load_table
 from tests.ingest.sending import (
@@ -148,9 +148,10 @@ def test_late_cells_count_like_early_ones(separator, decimal):
     assert "Row 30000 below the header, column 'c'" in refusal(table.numbers, "c").detail
 
 
-@pytest.mark.parametrize("piece_bytes", [2**20, 40])
-def test_rows_are_split_as_the_csv_module_writes_them(monkeypatch, piece_bytes):
-    monkeypatch.setattr(delimited, "_PIECE_BYTES", piece_bytes)
+@pytest.mark.parametrize("block_bytes", [2**20, 40])
+def test_rows_are_split_as_the_csv_module_writes_them(monkeypatch, block_bytes):
+    monkeypatch.setattr(csv_rows, "_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(csv_rows, "_BLOCK_BYTES_A_COLUMN", 1)
     draw = random.Random(0)
     for _ in range(60):
         separator, alphabet = draw.choice(",;\t"), draw.choice(['xé ,;"\n\r', 'xy ,"'])
@@ -164,6 +165,18 @@ def test_rows_are_split_as_the_csv_module_writes_them(monkeypatch, piece_bytes):
         labels = [table.labels(name, as_written=True) for name in "abc"]
         assert [[own.levels[own.codes[row]] for own in labels] for row in range(20)] == rows
         assert table.row_count == 20
+
+
+def test_late_codes_stay_as_written():
+    late = ["007", "1.10", str(2**63 + 1)]
+    table = from_file("\n".join(["c", *["7", "1.1"] * 15_000, *late]).encode())
+    assert table.labels("c", as_written=True).levels == (1.1, "1.10", "007", 7, 2**63 + 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("label", ["é", "Köln", "£", "°C", "±", "½", "×", "Œuf"])
+def test_one_accented_label_in_a_short_file(label, encoding):
+    assert contents(from_file(f"c\n{label}".encode(encoding))) == [("c", "categorical", [label])]
 
 
 def test_a_workbook_with_a_cover_and_numbers_as_text():

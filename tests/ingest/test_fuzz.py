@@ -1,7 +1,6 @@
 """Damaged bodies give a sound table or a short refusal, never another exception.
 
-For a longer run, with array bounds checked, set FUZZ_ROUNDS, NUMBA_BOUNDSCHECK=1 and a fresh
-NUMBA_CACHE_DIR.
+For a longer run, set FUZZ_ROUNDS.
 """
 
 import contextlib

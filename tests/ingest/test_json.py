@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from foldwise import errors
-from foldwise.ingest import json_dataset
+from foldwise.ingest import json_rows
 from foldwise.ingest.request import Body
 from foldwise.schemas.evaluations import EvaluationSpec
 from tests.ingest.sending import as_json, contents, from_file, from_json, pointer, read, refusal
@@ -56,10 +56,10 @@ def test_numbers_are_read_exactly_as_python_reads_them():
 
 
 def test_pieces_join_up(monkeypatch):
-    records = [{"n": n, f"k{n % 3}": f"[w{n % 7}", "s": str(n)} for n in range(200)] + [{}]
+    records = [{"n": n, f"k{n % 3}": f"[w}}],{n % 7}", "s": str(n)} for n in range(200)] + [{}]
     whole = contents(from_json({"records": records}))
     assert whole[1] == ("k0", "categorical", [record.get("k0") for record in records])
-    monkeypatch.setattr(json_dataset, "_PIECE_BYTES", 100)
+    monkeypatch.setattr(json_rows, "_PIECE_BYTES", 100)
     assert contents(from_json({"records": records})) == whole
     records[150]["k0"] = []
     assert pointer(refusal(from_json, {"records": records})) == "/dataset/records/150/k0"

@@ -8,15 +8,15 @@ import zlib
 from foldwise.data.table import Table
 from foldwise.errors import UnparseableError, UnsupportedFormatError
 from foldwise.ingest.bounds import check_bytes
-from foldwise.ingest.cells import typed_table
 from foldwise.ingest.delimited import read_delimited
 from foldwise.ingest.json_text import DATASET_KEYS, Buffer, Members, split_object
+from foldwise.ingest.kinds import typed_table
 from foldwise.ingest.layout import without_margins
 from foldwise.ingest.parquet import read_parquet
 from foldwise.ingest.workbook import read_workbook
 from foldwise.limits import Limits
 
-_GZIP_BLOCK = 2**22
+_MOST_GZIP_RATIO = 1032
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 _READERS = {b"PAR1": read_parquet, b"PK\x03\x04": read_workbook}
 _REFUSALS = {
@@ -31,28 +31,26 @@ _REFUSALS = {
 
 def read_file(content: Buffer, limits: Limits, pointer: str) -> Table | Members:
     """The file's table, or its members if it holds one of the JSON forms."""
-    view = memoryview(content)
-    if bytes(view[:2]) == b"\x1f\x8b":
-        view = memoryview(gunzip(view, limits, pointer))
-    start = bytes(view[:512])
+    content = bytes(content)
+    if content.startswith(b"\x1f\x8b"):
+        content = gunzip(content, limits, pointer)
+    start = content[:512]
     if _JSON_OBJECT.match(start):
-        return split_object(view, DATASET_KEYS, limits, pointer)
+        return split_object(content, DATASET_KEYS, limits, pointer)
     for pattern, detail in _REFUSALS.items():
         if re.match(pattern, start):
             raise UnsupportedFormatError("unsupported_file", detail, pointer)
-    cells = _READERS.get(start[:4], read_delimited)(view, limits, pointer)
+    cells = _READERS.get(start[:4], read_delimited)(content, limits, pointer)
     return typed_table(without_margins(cells, pointer), pointer)
 
 
-def gunzip(content: Buffer, limits: Limits, pointer: str | None) -> Buffer:
+def gunzip(content: Buffer, limits: Limits, pointer: str | None) -> bytes:
     """Stops at the limit, whatever size the data claims."""
-    decoded = bytearray()
+    most = min(limits.max_body_bytes, _MOST_GZIP_RATIO * len(content))
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(content)) as file:
-            while block := file.read(_GZIP_BLOCK):
-                check_bytes(len(decoded) + len(block), "The gzip data", limits, pointer)
-                decoded += block
+        decoded = gzip.GzipFile(fileobj=io.BytesIO(content)).read(most + 1)
     except (OSError, EOFError, zlib.error):
         detail = "The gzip data is damaged or cut short. Compress it again, or send it plain."
         raise UnparseableError("invalid_gzip", detail, pointer) from None
+    check_bytes(len(decoded), "The gzip data", limits, pointer)
     return decoded

@@ -1,20 +1,20 @@
 """A multipart form, as the members of the JSON body that it stands for."""
 
-from collections.abc import Iterator
+import math
 from contextlib import suppress
 from typing import Any, get_args, get_origin
 
 import msgspec
 from pydantic import BaseModel
-from python_multipart import MultipartParser
+from python_multipart import FormParser
 from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import parse_options_header
 
 from foldwise.errors import TooLargeError, UnparseableError, UnusableError
 from foldwise.ingest.json_text import Buffer, Members, split_object, unknown_key
 from foldwise.limits import Limits
 
 _MOST_FIELDS = 1000
+_BLOCK_BYTES = 2**20
 
 
 def read_form(
@@ -65,40 +65,32 @@ def _as_json(name: str, values: list[Buffer], types: set[Any]) -> Buffer:
     return msgspec.json.encode(texts if list in types else texts[0])
 
 
-def _parts(content: Buffer, boundary: bytes) -> Iterator[tuple[str, Buffer]]:
-    parts: list[tuple[bytearray, list[memoryview]]] = []  # The headers and the pieces of each.
+def _parts(content: Buffer, boundary: bytes) -> list[tuple[str, bytes]]:
+    parts: list[tuple[str, bytes]] = []
     endings: list[bool] = []
 
-    def begin() -> None:
+    def add(part: Any) -> None:
         if len(parts) == _MOST_FIELDS:
             detail = f"The form has over {_MOST_FIELDS} fields. Put the options in 'spec'."
             raise TooLargeError("too_many_values", detail)
-        parts.append((bytearray(), []))
+        value = part.file_object.getvalue() if hasattr(part, "file_object") else part.value
+        parts.append(((part.field_name or b"").decode(errors="replace"), value or b""))
 
-    def add_to_header(data: bytes, start: int, end: int) -> None:
-        parts[-1][0].extend(data[start:end] + b"\n")
-
-    def add_piece(data: bytes, start: int, end: int) -> None:
-        parts[-1][1].append(memoryview(data)[start:end])
-
-    callbacks: Any = {
-        "on_part_begin": begin,
-        "on_header_field": add_to_header,
-        "on_header_value": add_to_header,
-        "on_part_data": add_piece,
-        "on_end": lambda: endings.append(True),
-    }
     with suppress(FormParserError):
-        MultipartParser(boundary, callbacks).write(bytes(content))
+        parser = FormParser(
+            "multipart/form-data",
+            on_field=add,
+            on_file=add,
+            on_end=lambda: endings.append(True),
+            boundary=boundary,
+            config={"MAX_MEMORY_FILE_SIZE": math.inf},
+        )
+        for start in range(0, len(content), _BLOCK_BYTES):
+            parser.write(bytes(content[start : start + _BLOCK_BYTES]))
     if not endings:
         detail = (
             "The multipart body is cut short, or does not match the boundary in its Content-Type. "
             "Let your HTTP client set that header."
         )
         raise UnparseableError("invalid_form", detail)
-
-    for headers, pieces in parts:
-        lines = headers.decode("latin-1").split("\n")
-        values = {name.lower(): value for name, value in zip(lines[::2], lines[1::2], strict=False)}
-        name = parse_options_header(values.get("content-disposition"))[1].get(b"name", b"")
-        yield name.decode(errors="replace"), pieces[0] if len(pieces) == 1 else b"".join(pieces)
+    return parts

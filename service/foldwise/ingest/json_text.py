@@ -7,17 +7,16 @@ from mmap import mmap
 from typing import Any
 
 import msgspec
-import numpy as np
 from msgspec import Raw
 
 from foldwise.errors import FoldwiseError, UnparseableError, UnusableError, quoted, suggestion
-from foldwise.ingest.bounds import check_depth
-from foldwise.ingest.scan.basics import Bytes
+from foldwise.ingest.bounds import check_depth, count_of
 from foldwise.limits import Limits
 
 Buffer = bytes | bytearray | memoryview | mmap
 Members = dict[str, Any]  # Each is `Raw`, or the members of a dataset.
 
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
 DATASET_KEYS = ("columns", "data", "index", "records", "X", "y", "id")
 DATASET_FORMS = (
     'A dataset is {"columns": […], "data": [[…], …]}, {"records": [{…}, …]}, '
@@ -28,11 +27,6 @@ _UNKNOWN_KEY = re.compile(r"Object contains unknown field `([^`]{0,100})")
 _JSON_START = re.compile(rb"\s*[\[{]")
 _BODY = "The body"
 _ABSENT = Raw()
-
-
-def as_array(text: Buffer | Raw) -> Bytes:
-    """Always read-only, so that numba compiles each loop once."""
-    return np.frombuffer(memoryview(text).toreadonly(), np.uint8)
 
 
 def escaped(key: object) -> str:
@@ -53,7 +47,7 @@ def split_object(
         if what == _BODY and not _JSON_START.match(view):
             raise _malformed("", view, pointer, what) from None
         raise _misshapen(str(error), keys, pointer, what) from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except UNREADABLE as error:
         raise _malformed(str(error), view, pointer, what) from None
     except RecursionError:
         check_depth(limits.max_depth + 1, limits, pointer or None)
@@ -126,5 +120,5 @@ def _malformed(message: str, text: memoryview, pointer: str, what: str) -> Foldw
 
 
 def _line(text: memoryview, at: int) -> str:
-    breaks = np.count_nonzero(as_array(text)[:at] == ord("\n"))
+    breaks = count_of(ord("\n"), text[:at])
     return f"line {breaks + 1}, byte {at}"

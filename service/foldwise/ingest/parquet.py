@@ -8,24 +8,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldwise.data.arrays import Floats
-from foldwise.data.table import Label, Spellings
+from foldwise.data.table import Spellings
 from foldwise.errors import UnparseableError, quoted
 from foldwise.ingest.bounds import check_bytes, check_shape
-from foldwise.ingest.cells import Cells
-from foldwise.ingest.json_dataset import scan_rows
-from foldwise.ingest.scan.json_rows import OPEN_ARRAY
+from foldwise.ingest.cells import EXACT_INTEGERS, Cells, Numbering, read_scalars
 from foldwise.limits import Limits
 from foldwise.parallel import core_count
 
 _JSON = msgspec.json.Encoder(decimal_format="number")
-_BLOCK_CELLS = 2**17  # Turned from columns into rows within the processor's cache.
 _TOO_LARGE_FOR_A_FLOAT = "1e999"
 
 
-def read_parquet(content: memoryview, limits: Limits, pointer: str) -> Cells:
+def read_parquet(content: bytes, limits: Limits, pointer: str) -> Cells:
     try:
         table, left_out = _read(pa.py_buffer(content), limits, pointer)
-        cells = _as_cells(table, limits, pointer)
+        cells = _as_cells(table)
     except (pa.ArrowException, OSError, ValueError, OverflowError):
         detail = "The Parquet file is damaged, cut short or encrypted. Write it again."
         raise UnparseableError("invalid_file", detail, pointer) from None
@@ -79,46 +76,37 @@ def _holds_cells(kind: pa.DataType) -> bool:
     return is_text or pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or kind == pa.null()
 
 
-def _as_cells(table: pa.Table, limits: Limits, pointer: str) -> Cells:
-    values, spellings = np.empty(table.shape), np.zeros(table.shape, np.int32)
-    words: list[Label] = []
-    columns: list[Floats] = []
+def _as_cells(table: pa.Table) -> Cells:
+    spellings, words, columns = np.zeros(table.shape, np.int32), Numbering(), []
     for position, column in enumerate(table.columns):
-        numbers, own = _column_cells(column, words, limits, pointer)
+        numbers, own = _column_cells(column, words)
         columns.append(numbers)
         if own is not None:
             spellings[:, position] = own
-    step = max(_BLOCK_CELLS // max(len(columns), 1), 512)
-    for start in range(0, len(values) if columns else 0, step):
-        values[start : start + step] = np.array([c[start : start + step] for c in columns]).T
-    return Cells(
-        [name.strip() for name in table.column_names], values, spellings, words, "typed_file"
-    )
+    names, values = [name.strip() for name in table.column_names], np.empty(table.shape)
+    if values.size:
+        values = np.asarray(pa.record_batch(columns, names).to_tensor())
+    return Cells(names, values, spellings, list(words), "typed_file")
 
 
-def _column_cells(
-    column: pa.ChunkedArray, words: list[Label], limits: Limits, pointer: str
-) -> tuple[Floats, Spellings | None]:
-    """A column's values and spellings. Its words are added to `words`."""
+def _column_cells(column: pa.ChunkedArray, words: Numbering) -> tuple[Floats, Spellings | None]:
     kind = column.type
     if pa.types.is_floating(kind):
         numbers = column.to_numpy().astype(np.float64, copy=False)
         if not (is_infinite := np.isinf(numbers)).any():
             return numbers, None
-        words.append(_TOO_LARGE_FOR_A_FLOAT)
-        return np.where(is_infinite, np.nan, numbers), is_infinite * np.int32(len(words))
+        word = np.int32(words[_TOO_LARGE_FOR_A_FLOAT])
+        return np.where(is_infinite, np.nan, numbers), is_infinite * word
     if pa.types.is_integer(kind) or pa.types.is_duration(kind):
         column = column.cast(pa.int64()) if pa.types.is_duration(kind) else column
         numbers = column.to_numpy().astype(np.float64)
-        if not (np.abs(numbers) >= 2**53).any():
+        if not (np.abs(numbers) >= EXACT_INTEGERS).any():
             return numbers, None
 
     # Anything else is read as JSON would carry it, once for each distinct cell.
     distinct, indices = _distinct(column)
-    rows = scan_rows(_JSON.encode([*distinct, None]), OPEN_ARRAY, limits, pointer, is_column=True)
-    spellings = rows.spellings + np.int32(len(words)) * (rows.spellings > 0)
-    words += rows.words
-    return rows.values[indices], spellings[indices]
+    values, spellings = read_scalars(msgspec.json.decode(_JSON.encode([*distinct, None])), words)
+    return values[indices], spellings[indices]
 
 
 def _distinct(column: pa.ChunkedArray) -> tuple[list[Any], Any]:

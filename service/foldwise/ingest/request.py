@@ -15,7 +15,7 @@ from foldwise.ingest.bounds import check_bytes
 from foldwise.ingest.files import gunzip, read_file
 from foldwise.ingest.form import read_form
 from foldwise.ingest.json_dataset import is_null, read_json_dataset
-from foldwise.ingest.json_text import DATASET_FORMS, Buffer, Members, split_object
+from foldwise.ingest.json_text import DATASET_FORMS, UNREADABLE, Buffer, Members, split_object
 from foldwise.ingest.spec import Spec, read_spec
 from foldwise.limits import Limits
 from foldwise.schemas.selection_request import AssessmentRequest
@@ -104,6 +104,6 @@ def _decoded(body: Body, limits: Limits) -> Buffer:
 def _id(text: msgspec.Raw, pointer: str) -> str:
     try:
         return msgspec.json.decode(text, type=str)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except UNREADABLE:
         detail = "'id' must be the string that POST /v1/datasets returned."
         raise UnusableError("invalid_dataset", detail, f"{pointer}/id") from None

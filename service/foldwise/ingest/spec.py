@@ -15,9 +15,8 @@ from foldwise.errors import (
     UnusableError,
     suggestion,
 )
-from foldwise.ingest.bounds import check_depth
-from foldwise.ingest.json_text import Members, as_array, escaped, unknown_key
-from foldwise.ingest.scan.json_rows import outline_json
+from foldwise.ingest.bounds import check_depth, count_of
+from foldwise.ingest.json_text import UNREADABLE, Members, escaped, unknown_key
 from foldwise.limits import Limits
 
 Spec = TypeVar("Spec", bound=BaseModel)
@@ -29,29 +28,34 @@ _SCALARS = {"bool": "true or false", "float": "a number", "int": "a number", "st
 
 
 def read_spec(members: Members, spec_type: type[Spec], limits: Limits) -> Spec:
-    for key, value in members.items():
-        if len(value) > limits.max_depth:
-            _check_size(key, value, limits)
     try:
-        return spec_type.model_validate({key: _ANY.decode(text) for key, text in members.items()})
+        options = {key: _option(key, text, limits) for key, text in members.items()}
+        return spec_type.model_validate(options)
     except ValidationError as error:
         raise _refusal(error, spec_type) from None
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except RecursionError:
+        check_depth(limits.max_depth + 1, limits, None)
+        raise
+    except UNREADABLE:
         detail = "An option is not valid JSON: it must be UTF-8 text, with numbers of usual length."
         raise UnparseableError("invalid_json", detail) from None
 
 
-def _check_size(key: str, text: bytes, limits: Limits) -> None:
-    _, _, depth, count = outline_json(as_array(text), len(text))
-    check_depth(depth + 1, limits, f"/{key}")
+def _option(key: str, text: bytes, limits: Limits) -> Any:
     # Only a model holds more than lists of columns or of candidates, and its cells are dearer.
     most, setting = max(
         (limits.max_cells // 4 if key == "model" else 0, "FOLDWISE_MAX_CELLS"),
         (limits.max_columns + 2 * limits.max_candidates, "FOLDWISE_MAX_COLUMNS"),
     )
-    if count > most:
+    if len(text) > most and sum(count_of(mark, text) for mark in b",[{") > most:
         detail = f"'{key}' holds over {most:,} values. Send fewer, or raise {setting}."
         raise TooLargeError("too_many_values", detail, f"/{key}")
+    option = _ANY.decode(text)
+    level, depth = [option], 1
+    while level := [value for value in level if type(value) in (list, dict)]:
+        check_depth(depth := depth + 1, limits, f"/{key}")
+        level = [item for own in level for item in (own.values() if type(own) is dict else own)]
+    return option
 
 
 def _refusal(error: ValidationError, spec_type: type[BaseModel]) -> FoldwiseError:

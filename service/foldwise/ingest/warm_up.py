@@ -1,10 +1,9 @@
-"""Pay for compiling, and for lazy imports, before the first request."""
+"""Pay for lazy imports before the first request. Arrow's CSV reader would start a thread."""
 
-from foldwise.ingest.files import read_file
+from foldwise.ingest.delimited import as_utf8
 from foldwise.ingest.json_dataset import table_from
-from foldwise.limits import Limits
 
 
 def warm_up() -> None:
-    table_from({"records": [{"number": 1.5, "text": "a"}]})
-    read_file(b"number,text\n1.5,a\n", Limits(), "/dataset")
+    table_from({"records": [{"number": 1.5, "text": "a", "date": "2024-01-31"}]})
+    as_utf8("é".encode("cp1252"), "/dataset")

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -15,10 +15,8 @@ from foldwise.data.arrays import Ints
 from foldwise.data.table import level_key
 from foldwise.errors import UnparseableError, UnsupportedFormatError, quoted
 from foldwise.ingest.bounds import check_bytes, check_shape
-from foldwise.ingest.cells import Cells
-from foldwise.ingest.json_dataset import scan_rows
+from foldwise.ingest.cells import Cells, Numbering, read_scalars
 from foldwise.ingest.layout import HEAD_ROWS, Notices, decimal_mark, empty_row_notices, find_header
-from foldwise.ingest.scan.json_rows import OPEN_ARRAY
 from foldwise.limits import Limits
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, CalamineError, EOFError, RuntimeError, ValueError)
@@ -33,7 +31,7 @@ _SHARED_USE = re.compile(rb"""t\s*=\s*["']s["'][^<]*<(?:\w+:)?v[^>]*>\s*(\d{1,9}
 _XML_BLOCK = 2**22
 
 
-def read_workbook(content: memoryview, limits: Limits, pointer: str) -> Cells:
+def read_workbook(content: bytes, limits: Limits, pointer: str) -> Cells:
     file = io.BytesIO(content)
     try:
         with zipfile.ZipFile(file) as archive:
@@ -52,13 +50,14 @@ def read_workbook(content: memoryview, limits: Limits, pointer: str) -> Cells:
     ]
     data = [row for row in rows[header + 1 :] if row.count("") < len(row)]
     mark = decimal_mark([cell for cell in row if isinstance(cell, str)] for row in data[:HEAD_ROWS])
-    scanned = scan_rows(msgspec.json.encode(data), OPEN_ARRAY, limits, pointer, mark=mark or ".")
-    values, spellings = scanned.grid(len(names), "the header has")
+    scalars = chain.from_iterable(msgspec.json.decode(msgspec.json.encode(data)))  # Dates as text.
+    values, spellings = read_scalars(scalars, words := Numbering(), mark or ".")
+    values, spellings = values.reshape(-1, len(names)), spellings.reshape(-1, len(names))
     notices += more_notices + empty_row_notices(len(rows) - header - 1 - len(data))
     if has_errors:
         message = "The workbook has cells with errors such as #DIV/0!. They count as missing."
         notices.append(("error_cells", message))
-    return Cells(names, values, spellings, scanned.words, "typed_file", mark, notices=notices)
+    return Cells(names, values, spellings, list(words), "typed_file", mark, notices=notices)
 
 
 def _first_table(workbook: CalamineWorkbook) -> tuple[list[list[Any]], Notices]:

@@ -1,0 +1,158 @@
+"""The rows below a CSV file's header, split by Arrow.
+
+Every cell is read as text and then cast, since any column may turn out to hold labels, in which
+007 is not 7. Arrow forgives bad quotes and names no lines, so an irregular file goes through the
+`csv` module first.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from foldwise.data.arrays import Floats
+from foldwise.data.table import Spellings
+from foldwise.errors import UnparseableError, UnusableError
+from foldwise.ingest.bounds import check_shape, count_of
+from foldwise.ingest.cells import Numbering, read_texts
+from foldwise.limits import Limits
+from foldwise.parallel import core_count, parallel_map
+
+_BLOCK_BYTES = 2**21
+_BLOCK_BYTES_A_COLUMN = 2**11  # Arrow pays for each column of each block.
+_ONE_BLOCK = 2**31 - 1
+_CELLS_AT_ONCE = 2**16
+
+csv.field_size_limit(2**24)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    decimal_mark: str | None
+    width: int
+    padded_width: int  # With any empty cells that rows end in.
+    header_lines: int
+    header_bytes: int
+
+
+def lines_of(text: bytes, limits: Limits, pointer: str) -> Iterator[str]:
+    for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""):
+        if len(line) > limits.max_columns:  # Half may be decimal commas, or in quotes.
+            check_shape(0, max(map(line.count, ",;|\t")) // 2, limits, pointer)
+        yield line
+
+
+def read_rows(
+    text: bytes, layout: Layout, words: Numbering, limits: Limits, pointer: str
+) -> tuple[Floats, Spellings]:
+    body = memoryview(text)[layout.header_bytes :]
+    line_count = max(count_of(end, body[:-1]) for end in b"\n\r")
+    check_shape(line_count, layout.width, limits, pointer)
+    has_quotes = text.find(b'"', layout.header_bytes) >= 0
+    block_bytes = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * layout.padded_width)
+    table = None
+    if not has_quotes or _are_quotes_regular(body, layout.separator, block_bytes):
+        with suppress(pa.ArrowInvalid):
+            table = _split(body, layout, block_bytes, has_quotes)
+    if table is None or any(map(_is_used, table.columns[layout.width :])):
+        tidy = _tidied(text, layout, limits, pointer)
+        table = _split(tidy, layout, _ONE_BLOCK, has_quotes=True)
+    check_shape(table.num_rows, layout.width, limits, pointer)
+    return _as_cells(table.select(range(layout.width)), layout.decimal_mark, words)
+
+
+def _split(body: memoryview, layout: Layout, block_bytes: int, has_quotes: bool) -> pa.Table:
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(body),
+        pyarrow.csv.ReadOptions(
+            use_threads=core_count() > 1 and len(body) > block_bytes,
+            block_size=block_bytes,
+            column_names=list(map(str, range(layout.padded_width))),
+        ),
+        pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=has_quotes),
+        pyarrow.csv.ConvertOptions(check_utf8=False, default_column_type=pa.string()),
+    )
+
+
+def _is_used(column: pa.ChunkedArray) -> bool:
+    return bool(pc.any(pc.not_equal(column, "")).as_py())
+
+
+def _are_quotes_regular(body: memoryview, separator: str, block_bytes: int) -> bool:
+    """Whether quotes come in pairs, each with a cell's edge or another quote on its outside."""
+    characters = np.frombuffer(body, np.uint8)
+    quotes = np.flatnonzero(characters == ord('"'))
+    block_ends = np.arange(block_bytes - 1, len(body), block_bytes)
+    if (quotes.searchsorted(block_ends[characters[block_ends] == ord("\r")]) % 2).any():
+        return False  # Arrow loses the LF of a quoted CRLF that two blocks share.
+    outside = characters.take(np.append(quotes[::2] - 1, quotes[1::2] + 1), mode="clip")
+    return len(quotes) % 2 == 0 and bool(np.isin(outside, list(f'{separator}"\r\n'.encode())).all())
+
+
+def _tidied(text: bytes, layout: Layout, limits: Limits, pointer: str) -> memoryview:
+    """The rows as RFC 4180 has them, or an error that names a line."""
+    spaces_after_quote = rf'("(?<!"")(?:"")*+) +(?![^{layout.separator}\r\n])'.encode()
+    body = re.sub(spaces_after_quote, rb"\1", text[layout.header_bytes :])
+    reader = csv.reader(
+        lines_of(body, limits, pointer),
+        delimiter=layout.separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    tidy = io.StringIO()
+    tidy.write("\n")  # Arrow refuses an empty file.
+    writer = csv.writer(tidy, delimiter=layout.separator)
+    line = layout.header_lines + 1
+    try:
+        for row in reader:
+            fits = len(row) in (layout.width, layout.padded_width)
+            if any(map(str.strip, row[layout.width if fits else 0 :])):
+                detail = (
+                    f"Line {line} has {len(row)} cells, but the header names {layout.width}. Give "
+                    "every line one cell for each column, with quotes around any that holds "
+                    f"{layout.separator!r}."
+                )
+                raise UnusableError("ragged_row", detail, pointer)
+            if fits or len(row) > 1:
+                row.extend([""] * (layout.padded_width - len(row)))
+                writer.writerow(row[: layout.padded_width])
+            line = layout.header_lines + reader.line_num + 1
+    except csv.Error as error:
+        problem = "closes before its cell ends" if "expected after" in str(error) else None
+        detail = (
+            f"A quote on line {line} {problem or 'is never closed'}. "
+            'Inside a quoted cell, write a quote as "".'
+        )
+        raise UnparseableError("invalid_file", detail, pointer) from None
+    return memoryview(tidy.getvalue().encode())
+
+
+def _as_cells(table: pa.Table, mark: str | None, words: Numbering) -> tuple[Floats, Spellings]:
+    values, spellings = np.empty(table.shape), np.zeros(table.shape, np.int32)
+    tiles, top = [], 0
+    for batch in filter(len, table.to_batches()):
+        columns, step = batch.columns, max(_CELLS_AT_ONCE // len(batch), 1)
+        for left in range(0, len(columns), step):
+            tiles.append((np.s_[top : top + len(batch), left : left + step], columns))
+        top += len(batch)
+
+    def read(tile: tuple[tuple[slice, slice], list[pa.Array]]) -> list[str]:
+        place, columns = tile
+        texts = pc.ascii_trim(pa.concat_arrays(columns[place[1]]), " \t")
+        numbers, own, found = read_texts(texts, mark, quoted=False)
+        values[place] = numbers.reshape(-1, len(columns[0])).T
+        if own.any():  # Pages of zeros that are never written take no memory.
+            spellings[place] = own.reshape(-1, len(columns[0])).T
+        return found
+
+    for (place, _), found in zip(tiles, parallel_map(read, tiles), strict=True):
+        words.adopt(spellings[place], found)
+    return values, spellings
