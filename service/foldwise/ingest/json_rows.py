@@ -5,10 +5,12 @@ Only one piece's cells are ever Python objects, which take four times the room o
 
 import json
 import re
+import struct
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from functools import reduce
+from operator import iadd
 from types import GenericAlias
 from typing import Any
 
@@ -99,18 +101,21 @@ def read_pieces(
 
 
 def _piece(text: bytes, form: RowForm, words: Numbering) -> Piece:
-    def flat(rows: list[Any]) -> Iterator[Any]:
-        return chain.from_iterable(map(dict.values, rows) if form is RECORDS else rows)
+    def decoded(decoder: Decoder[Any]) -> tuple[list[Any], Ints, list[Any]]:
+        rows = decoder.decode(text)
+        cells: list[Any] = reduce(iadd, map(dict.values, rows) if form is RECORDS else rows, [])
+        return rows, np.fromiter(map(len, rows), np.int64, len(rows)), cells
 
     with suppress(msgspec.ValidationError):
-        rows = form.numbers.decode(text)
-        widths = np.fromiter(map(len, rows), np.int64, len(rows))
-        values = np.fromiter(flat(rows), np.float64, widths.sum())
+        rows, widths, cells = decoded(form.numbers)
+        if ord("n") in text:  # Perhaps a null. Packing is faster, but takes no None.
+            values = np.fromiter(cells, np.float64, len(cells))
+        else:
+            values = np.frombuffer(struct.Struct(f"{len(cells)}d").pack(*cells))
         if not (abs(values) >= EXACT_INTEGERS).any():
             return Piece(rows, text, widths, values, None)
-    rows = form.cells.decode(text)
-    widths = np.fromiter(map(len, rows), np.int64, len(rows))
-    return Piece(rows, text, widths, *read_scalars(flat(rows), words))
+    rows, widths, cells = decoded(form.cells)
+    return Piece(rows, text, widths, *read_scalars(cells, words))
 
 
 def read_column(array: Raw, words: Numbering, pointer: str) -> tuple[Floats, Spellings]:
@@ -138,9 +143,9 @@ def _faulty_row(array: Raw, start: int, form: RowForm, pointer: str) -> Foldwise
         place = f"{pointer}/{index}"
         try:
             cells = form.raw_cells.decode(row)
-        except msgspec.DecodeError:
+        except msgspec.ValidationError:
             return UnusableError("invalid_dataset", f"{place} must be {form.name}.", place)
-        except UnicodeDecodeError:
+        except UNREADABLE:
             detail = "A column's name is not UTF-8 text. Encode the JSON as UTF-8."
             return UnparseableError("invalid_json", detail, pointer)
         for error in _faulty_cells(cells.items() if form is RECORDS else enumerate(cells), place):
