@@ -33,6 +33,7 @@ TABLES = {
     "auto_mpg": ("mpg", ["name"]),
     "gasoline": ("octane", []),
     "bike_day": ("cnt", ["casual", "registered", "instant"]),
+    "bike_day, five periods": ("cnt", ["casual", "registered", "instant"]),
     "concrete": ("compressive_strength", []),
     "winequality_red": ("quality", []),
     "california_housing": ("median_house_value", []),
@@ -41,13 +42,15 @@ MOST_TUNING_ROWS = 3000  # A peer is tuned on this many rows, then fitted to all
 
 
 def load(name):
-    table, (target, unused) = public_table(name), TABLES[name]
+    table, (target, unused) = public_table(name.partition(",")[0]), TABLES[name]
     return pd.DataFrame(table["data"], columns=table["columns"]).drop(columns=unused), target
 
 
 def outer_splits(name, frame):
     if name == "bike_day":
         return [(np.arange(585), np.arange(585, len(frame)))]
+    if name.startswith("bike_day"):
+        return list(TimeSeriesSplit(5, test_size=73).split(frame))
     groups = (
         frame["Subject"]
         if name == "sleepstudy"
@@ -73,12 +76,16 @@ def our_scores(name, train, test, target):
 def peer_scores(name, train, test, target, targets):
     targets = targets.squeeze()
     features = [frame.drop(columns=[target, "Subject"], errors="ignore") for frame in (train, test)]
-    for frame in features if name == "bike_day" else ():
+    for frame in features if name.startswith("bike_day") else ():
         frame["dteday"] = pd.to_datetime(frame["dteday"]).astype("int64")
     prepare = preparation()
     x, new = prepare.fit_transform(features[0]), prepare.transform(features[1])
     some = np.arange(0, len(x), 1 + len(x) // MOST_TUNING_ROWS)
-    splitter = TimeSeriesSplit(5) if name == "bike_day" else KFold(5, shuffle=True, random_state=0)
+    splitter = (
+        TimeSeriesSplit(5)
+        if name.startswith("bike_day")
+        else KFold(5, shuffle=True, random_state=0)
+    )
     folds = list(splitter.split(some))
     if name == "sleepstudy":
         folds = list(GroupKFold(5).split(some, groups=train["Subject"]))

@@ -86,9 +86,13 @@ def ridge(x, y, w, strength, intercept=True):
     """β and b, by least squares on the augmented matrix. `y` is rows × outputs."""
     x_mean, y_mean = (np.average(v, axis=0, weights=w) * intercept for v in (x, y))
     roots, width = np.sqrt(w)[:, None], x.shape[1]
-    left = np.vstack(((x - x_mean) * roots, np.sqrt(strength) * np.eye(width)))
-    right = np.vstack(((y - y_mean) * roots, np.zeros((width, y.shape[1]))))
-    beta = np.linalg.lstsq(left, right, rcond=1e-13)[0]
+    left, right, penalty = (x - x_mean) * roots, (y - y_mean) * roots, np.sqrt(strength)
+    if width > len(x):  # The shortest (β, r / √λ) that fits exactly: the same, and far smaller.
+        left = np.hstack((left, penalty * np.eye(len(x))))
+    else:
+        left = np.vstack((left, penalty * np.eye(width)))
+        right = np.vstack((right, np.zeros((width, y.shape[1]))))
+    beta = np.linalg.lstsq(left, right, rcond=1e-13)[0][:width]
     return beta, y_mean - x_mean @ beta
 
 

@@ -73,7 +73,9 @@ class Sample:
         return Sample(self.observations, self.rows[positions])
 
     def without(self, positions: Ints) -> "Sample":
-        return Sample(self.observations, np.delete(self.rows, positions))
+        kept = np.ones(len(self), dtype=bool)
+        kept[positions] = False
+        return Sample(self.observations, self.rows[kept])
 
 
 @dataclass(frozen=True)

@@ -105,10 +105,12 @@ def from_validation(choice: Choice) -> Evidence:
     """The rows that chose the model: optimistic, but free."""
     validation = choice.validation
     sample, splits = validation.sample, validation.splits
-    trainings = [sample]
-    if not splits.leave_out:
-        trainings = [splits.training(sample, split) for split in range(len(splits))]
-    blinds = [Blind.learn(training, validation.criterion) for training in trainings]
+
+    def blind(split: int) -> Blind:
+        training = sample if splits.leave_out else splits.training(sample, split)
+        return Blind.learn(training, validation.criterion)
+
+    blinds = [blind(split) for split in range(validation.truth.fold_count)]
     by_member = np.array([member.held_out for member in choice.members])
     rows, scores = sample.rows[splits.repeats[0].positions], by_member.mean(axis=0)
     return Evidence(rows, validation.truth, scores, choice.guesses, spread_of(by_member), blinds)

@@ -11,6 +11,8 @@ from foldwise.selection.metrics.base import BlindGuess
 from foldwise.selection.truth import Guesses, Truth, classes_of
 from foldwise.selection.validation import Criterion
 
+_EITHER_SIDE = np.array([[1 - 1e-12], [1 + 1e-12]])
+
 
 @dataclass(frozen=True)
 class Blind:
@@ -43,11 +45,10 @@ def beside_blind(
 def _quantiles(sample: Sample, levels: Floats) -> Floats:
     """Weighted; the midpoint where a whole interval would do."""
     targets, weights = sample.targets[0], sample.weights
+    reach = _EITHER_SIDE * levels * sample.total_weight
     if weights.min() == weights.max():
-        ordered = np.sort(targets)
+        ordered, ends = np.sort(targets), (reach / weights[0]).astype(np.int64)
     else:
         order = targets.argsort()
-        ordered, weights = targets[order], weights[order]
-    cumulative = weights.cumsum()
-    ends = np.searchsorted(cumulative, np.outer([1 - 1e-12, 1 + 1e-12], levels * cumulative[-1]))
+        ordered, ends = targets[order], np.searchsorted(weights[order].cumsum(), reach)
     return np.asarray(ordered[ends].sum(axis=0) / 2)

@@ -22,15 +22,20 @@ class Validator:
         self._solver = solver = SOLVERS[recipe.family]
         self._whole: Path | None = None
         self._fits: list[Fit] = []
+        self._whole_fit: Fit | None = None
         partitions = splits.trainings is None
         if splits.leave_out or (
             partitions and solver.deletes_folds(sample, recipe, splits.repeats[0])
         ):
             self._whole = train(sample, recipe, lambdas)
         elif self._fits_are_small():
-            self._fits = (partitions and self._fits_that_share_work()) or parallel_map(
-                lambda split: self._fit(splits.training(sample, split), lambdas), range(len(splits))
-            )
+            for blocks in splits.repeats:
+                first = len(self._fits)
+                if partitions and (shared := solver.fit_folds(sample, recipe, blocks, lambdas)):
+                    self._fits += shared.without_each
+                    self._whole_fit = shared.whole
+                else:
+                    self._fits += parallel_map(self._fit_split, range(first, first + len(blocks)))
 
     def predict(self, steps: slice) -> Floats:
         sample, splits, lambdas = self._sample, self._splits, self._lambdas[steps]
@@ -40,10 +45,7 @@ class Validator:
         scores = np.empty((len(lambdas), len(sample.targets), len(splits.tests.positions)))
 
         def fill(split: int) -> None:
-            if self._fits:
-                fit = self._fits[split][steps]
-            else:
-                fit = self._fit(splits.training(sample, split), lambdas)
+            fit = self._fits[split][steps] if self._fits else self._fit_split(split, steps)
             rows = sample.rows[splits.tests[split]]
             fit.predict(sample.features, rows, out=scores[:, :, splits.tests.slots(split)])
 
@@ -52,6 +54,9 @@ class Validator:
 
     def fit_if_at_hand(self, strength: float) -> Fit | None:
         """The fit to all rows, where validation has already done that work."""
+        if self._whole_fit:
+            step = int((self._lambdas == strength).argmax())
+            return self._whole_fit[step : step + 1]
         return self._whole.fit(np.array([strength])) if self._whole else None
 
     def _fits_are_small(self) -> bool:
@@ -61,13 +66,8 @@ class Validator:
         width = self._recipe.width(features, len(self._sample))
         return len(self._splits) * width * each_column <= _MOST_KEPT_CELLS
 
-    def _fits_that_share_work(self) -> list[Fit]:
-        fits = [
-            fit
-            for folds in self._splits.repeats
-            for fit in self._solver.fit_folds(self._sample, self._recipe, folds, self._lambdas)
-        ]
-        return fits if len(fits) == len(self._splits) else []
+    def _fit_split(self, split: int, steps: slice = slice(None)) -> Fit:
+        return self._fit(self._splits.training(self._sample, split), self._lambdas[steps])
 
     def _fit(self, training: Sample, lambdas: Floats, prepared_on: Sample | None = None) -> Fit:
         preparation = self._recipe.prepare(training, prepared_on)

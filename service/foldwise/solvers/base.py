@@ -64,6 +64,12 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class FoldFits:
+    without_each: list[Fit]
+    whole: Fit
+
+
+@dataclass(frozen=True)
 class LambdaRange:
     """Where an automatic grid starts, and how far down it may extend."""
 
@@ -108,9 +114,9 @@ class Solver(Protocol):
 
     def fit_folds(
         self, sample: Sample, recipe: Recipe, folds: Blocks, lambdas: Floats
-    ) -> list[Fit]:
-        """The fit without each fold, if sharing work between them is faster; otherwise none."""
-        return []
+    ) -> FoldFits | None:
+        """None unless sharing work between the folds is faster than fitting each."""
+        return None
 
     def deletes_folds(self, sample: Sample, recipe: Recipe, folds: Blocks) -> bool:
         """Whether `Path.leave_out` gives what refitting these folds would, and sooner."""

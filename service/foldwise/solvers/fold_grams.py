@@ -53,9 +53,11 @@ class FoldGrams:
             others = np.hstack((others, marks * others[:, :1]))
         return gram_of(columns, others)
 
-    def spectrum_without(self, fold: int, least_lambda: float) -> Spectrum:
-        training = self._whole.sample.without(self._folds[fold])
-        if own := self._prepared_gram(self._total - self._grams[fold]):
+    def spectrum_without(self, fold: int | None, least_lambda: float) -> Spectrum:
+        training, gram = self._whole.sample, self._total
+        if fold is not None:
+            training, gram = training.without(self._folds[fold]), gram - self._grams[fold]
+        if own := self._prepared_gram(gram):
             design = Design(training, Encoder(own[0]), intercept=True)
             if spectrum := from_gram(design, own[1], least_lambda):
                 return spectrum

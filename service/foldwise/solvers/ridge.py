@@ -1,11 +1,10 @@
 """Ridge regression: minimise ½ Σ wᵢrᵢ² + (λ/2)‖β‖², tall or wide."""
 
 from foldwise.data.arrays import Floats
-from foldwise.data.fit import Fit
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
 from foldwise.parallel import parallel_map
-from foldwise.solvers.base import Cost, LambdaRange, Path, Recipe, Solver
+from foldwise.solvers.base import Cost, FoldFits, LambdaRange, Path, Recipe, Solver
 from foldwise.solvers.design import Design
 from foldwise.solvers.factorise import factorise
 from foldwise.solvers.fold_grams import FoldGrams
@@ -25,14 +24,15 @@ class Ridge(Solver):
 
     def fit_folds(
         self, sample: Sample, recipe: Recipe, folds: Blocks, lambdas: Floats
-    ) -> list[Fit]:
+    ) -> FoldFits | None:
         if not FoldGrams.suit(sample, recipe, folds):
-            return []
+            return None
         grams, least = FoldGrams(sample, recipe, folds), float(lambdas.min())
-        return parallel_map(
+        *without_each, whole = parallel_map(
             lambda fold: SpectralPath(grams.spectrum_without(fold, least)).fit(lambdas),
-            range(len(folds)),
+            [*range(len(folds)), None],
         )
+        return FoldFits(without_each, whole)
 
     def lambda_range(self, sample: Sample, recipe: Recipe) -> LambdaRange:
         least, total = column_scales(sample, recipe)
