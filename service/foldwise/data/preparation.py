@@ -49,6 +49,8 @@ def dominant_rows(sample: Sample) -> Ints:
     moments, features = sample.moments, sample.features
     limit = moments.variance / 4 * (1 + 1e-9)  # Exactly a quarter is common, and is not over.
     dominated = np.flatnonzero(moments.largest_term > limit)
+    if not len(dominated):
+        return dominated
     found = np.zeros(len(sample), dtype=bool)
     for part in blocks(len(dominated), len(sample)):
         columns = dominated[part]

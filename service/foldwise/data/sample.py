@@ -22,7 +22,7 @@ class Features:
     codes: Ints  # rows × categorical features; -1 is a level that training never saw.
     level_counts: Ints
 
-    @property
+    @cached_property
     def width(self) -> int:
         return len(self.numeric) + int(self.level_counts.sum())
 

@@ -21,6 +21,7 @@ from foldwise.selection.truth import Guesses
 from foldwise.solvers.base import Recipe
 
 _CANDIDATES = TypeAdapter(list[PathCandidate])
+_NO_PATH = dict.fromkeys(("training_score", "effective_df", "coefficients"))
 
 
 def hyperparameters(recipe: Recipe, entry: int) -> dict[str, object]:
@@ -78,20 +79,18 @@ def describe_candidates(
         ]
         traces = runner.run(sample.observations, units)
 
-    described = []
+    described: list[dict[str, object]] = []
     for (entry, path), traced in zip(paths, traces, strict=True):
-        nothing = [None] * len(path.lambdas)
-        columns: dict[str, Sequence[object]] = {
-            "lambda": path.lambdas.tolist(),
-            "score": finite_list(path.scores),
-            "standard_error": finite_list(path.standard_errors),
-            "training_score": finite_list(traced.training_scores) if traced else nothing,
-            "effective_df": finite_list(traced.effective_df) if traced else nothing,
-            "coefficients": coefficients(traced.fit, study) if traced and traced.fit else nothing,
-        }
-        shared = hyperparameters(path.best.recipe, entry)
-        described += [
-            dict(zip(columns, row, strict=True), **shared)
-            for row in zip(*columns.values(), strict=True)
+        shared = hyperparameters(path.best.recipe, entry) | _NO_PATH
+        scored = path.lambdas.tolist(), finite_list(path.scores), finite_list(path.standard_errors)
+        own = [
+            {**shared, "lambda": strength, "score": score, "standard_error": error}
+            for strength, score, error in zip(*scored, strict=True)
         ]
+        if traced:
+            formulas = coefficients(traced.fit, study) if traced.fit else [None] * len(own)
+            extras = finite_list(traced.training_scores), finite_list(traced.effective_df), formulas
+            for candidate, *values in zip(own, *extras, strict=True):
+                candidate.update(zip(_NO_PATH, values, strict=True))
+        described += own
     return _CANDIDATES.validate_python(described)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from foldwise.schemas.base import Label, Notice, Schema
 from foldwise.schemas.classification import Confusion, Roc
@@ -26,8 +26,6 @@ class Coefficients(Schema):
 
 
 class Hyperparameters(Schema):
-    model_config = ConfigDict(validate_by_name=True)
-
     family: Family
     lambda_: float = Field(validation_alias="lambda", serialization_alias="lambda")
     sigma: float | None

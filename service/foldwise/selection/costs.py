@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from foldwise.data.sample import Sample
+from foldwise.selection.held_out import rows_needing_own_preparation
 from foldwise.selection.splits import Splits
 from foldwise.solvers.base import Cost, Recipe
 from foldwise.solvers.registry import SOLVERS
@@ -41,7 +42,12 @@ def validation_cost(sample: Sample, splits: Splits, recipe: Recipe, lambdas: int
     slots = len(splits.tests.positions) * len(sample.targets)
     if splits.leave_out:
         cost = fit_cost(sample, recipe, lambdas)
-        seconds = cost.seconds + min(cost.leave_out_seconds, len(splits) * cost.seconds)
+        refits = len(splits)
+        if (shortcut := cost.leave_out_seconds) < refits * cost.seconds:
+            refits = len(rows_needing_own_preparation(sample, recipe))
+        else:
+            shortcut = 0
+        seconds = cost.seconds * (1 + min(refits, len(splits))) + shortcut
     else:
         cost = fit_cost(sample, recipe, lambdas, int(splits.training_sizes(len(sample)).mean()))
         seconds = cost.seconds * len(splits)

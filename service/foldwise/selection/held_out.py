@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.data.arrays import Floats
+from foldwise.data.arrays import Floats, Ints
 from foldwise.data.fit import Fit
 from foldwise.data.preparation import dominant_rows
 from foldwise.data.sample import Blocks, Sample
@@ -75,13 +75,8 @@ class Validator:
 
     def _leave_out(self, whole: Path, blocks: Blocks, lambdas: Floats) -> Floats:
         sample, left_out = self._sample, whole.leave_out(blocks, lambdas)
-        # Held at its all-rows value, a column's scale would hide the row that dominates it.
         own_preparation: set[int] = set()
-        if (
-            self._solver.is_linear
-            and self._recipe.standardize
-            and len(rows := dominant_rows(sample))
-        ):
+        if len(rows := rows_needing_own_preparation(sample, self._recipe)):
             slots = np.flatnonzero(np.isin(blocks.positions, rows))
             own_preparation = set((np.searchsorted(blocks.starts, slots, "right") - 1).tolist())
 
@@ -93,3 +88,9 @@ class Validator:
 
         parallel_map(refit, sorted(own_preparation.union(left_out.unsafe.tolist())))
         return left_out.scores
+
+
+def rows_needing_own_preparation(sample: Sample, recipe: Recipe) -> Ints:
+    """Held at its all-rows value, a column's scale would hide the row that dominates it."""
+    at_risk = SOLVERS[recipe.family].is_linear and recipe.standardize
+    return dominant_rows(sample) if at_risk else np.arange(0)

@@ -85,12 +85,11 @@ class Validation:
         squared, absolute = _errors(
             scores, self.truth.targets, self.truth.weights, self.truth.starts
         )
-        sound = np.isfinite(squared)
-        if not sound.all():
-            scores = np.where(sound[:, None, None], scores, 0.0)
+        if (failed := ~np.isfinite(squared)).any():
+            scores = np.where(failed[:, None, None], 0.0, scores)
         values, deviations = self.measure(self.guesses(scores, intercept))
         judged = np.array([values, root_sum_of_squares(deviations), squared, absolute])
-        judged[:, ~sound] = np.nan
+        judged[:, failed] = np.nan
         return judged
 
     def measure(self, guesses: Guesses) -> tuple[Floats, Floats]:

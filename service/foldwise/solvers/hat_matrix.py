@@ -73,7 +73,7 @@ class SpectralPath:
             unsafe[part] |= ~(least > spectrum.least_slack * identity)
 
         cells = max(spectrum.design.width, pulls.shape[0] * pulls.shape[1])
-        parallel_map(fill, blocks(len(positions), 4 * cells, at_least=256))
+        parallel_map(fill, blocks(len(positions), 2 * cells, at_least=256))
         return LeftOut(scores, np.flatnonzero(unsafe))
 
     def _drop_own_columns(

@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.data.arrays import Floats
+from foldwise.compiled import compiled_sums
+from foldwise.data.arrays import Floats, Ints
 from foldwise.selection.truth import Guesses, Truth
 
 # What a model that ignores the features does best to predict.
@@ -55,27 +56,54 @@ class FromMeans(Metric):
     combine: Callable[[Floats], Floats]  # From the statistics' means.
 
     def by_fold(self, truth: Truth, guesses: Guesses) -> Floats:
-        sums = truth.sum_by_fold(self._weighted(truth, guesses))
-        return self.combine(sums / truth.sum_by_fold(truth.weights))
+        return self.combine(_fold_means(self.terms(truth, guesses), truth.weights, truth.starts))
 
     def deviations(self, truth: Truth, guesses: Guesses) -> Floats:
-        sums = truth.sum_by_cluster(self._weighted(truth, guesses))
-        weights = truth.sum_by_cluster(truth.weights)
-        np.subtract(sums.sum(axis=-1, keepdims=True), sums, out=sums)
-        sums /= weights.sum() - weights
-        return jackknife(self.combine(sums))
-
-    def _weighted(self, truth: Truth, guesses: Guesses) -> Floats:
-        terms = self.terms(truth, guesses)
-        terms *= truth.weights
-        return terms
+        terms, weights = self.terms(truth, guesses), truth.weights
+        if truth.clusters is not None:
+            weights = truth.sum_by_cluster(weights)
+            terms = truth.sum_by_cluster(terms * truth.weights) / weights
+        return jackknife(self.combine(_means_without_each(terms, weights)))
 
 
+@compiled_sums
+def _fold_means(terms: Floats, weights: Floats, starts: Ints) -> Floats:
+    means = np.empty((terms.shape[0], terms.shape[1], len(starts) - 1))
+    for fold in range(len(starts) - 1):
+        held = weights[starts[fold] : starts[fold + 1]]
+        total = held.sum()
+        for statistic, candidate in np.ndindex(terms.shape[:2]):
+            line, weighted = terms[statistic, candidate, starts[fold] : starts[fold + 1]], 0.0
+            for i in range(len(held)):
+                weighted += held[i] * line[i]
+            means[statistic, candidate, fold] = weighted / total
+    return means
+
+
+@compiled_sums
+def _means_without_each(terms: Floats, weights: Floats) -> Floats:
+    """Overwrites `terms`."""
+    shares = 1 / (weights.sum() - weights)
+    for statistic, candidate in np.ndindex(terms.shape[:2]):
+        line, weighted = terms[statistic, candidate], 0.0
+        for i in range(len(line)):
+            weighted += weights[i] * line[i]
+        for i in range(len(line)):
+            line[i] = (weighted - weights[i] * line[i]) * shares[i]
+    return terms
+
+
+@compiled_sums
 def jackknife(left_out: Floats) -> Floats:
-    """Deviations from the metric's value without each cluster in turn. Overwrites them."""
-    count = left_out.shape[-1]
-    left_out -= left_out.sum(axis=-1, keepdims=True) / count
-    left_out *= -np.sqrt((count - 1) / count) if count > 1 else np.nan
+    """Deviations, from each candidate's value without each cluster in turn. Overwrites them."""
+    count = left_out.shape[1]
+    scale = np.sqrt((count - 1) / count) if count > 1 else np.nan
+    for candidate in range(len(left_out)):
+        line, total = left_out[candidate], 0.0
+        for i in range(count):
+            total += line[i]
+        for i in range(count):
+            line[i] = (total / count - line[i]) * scale
     return left_out
 
 

@@ -22,7 +22,7 @@ def _hits_and_members(truth: Truth, guesses: Guesses) -> Floats:
     """For each class, its hits; then for each class, its members."""
     members = truth.classes == np.arange(truth.class_count)[:, None, None]
     hits = members * _hits(truth, guesses)
-    return np.concatenate((hits, np.broadcast_to(members, hits.shape)))
+    return np.ascontiguousarray(np.concatenate((hits, np.broadcast_to(members, hits.shape))))
 
 
 def _hits_and_mentions(truth: Truth, guesses: Guesses) -> Floats:

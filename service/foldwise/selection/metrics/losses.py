@@ -27,7 +27,7 @@ def _pinball(truth: Truth, guesses: Guesses) -> Floats:
 
 
 def _squares_and_spread(truth: Truth, guesses: Guesses) -> Floats:
-    targets = truth.targets[0] - truth.targets[0].mean()
+    targets = truth.targets[0] - truth.targets[0, 0]  # A variance keeps its digits near zero.
     terms = np.empty((3, len(guesses.scores), len(targets)))
     terms[0], terms[1], terms[2] = _squares(truth, guesses)[0], targets, targets**2
     return terms

@@ -44,9 +44,10 @@ class Lad(Solver):
         whitening, rank = least_squares_cost(rows, width, 0), min(rows, width) + 1
         pivot = 2e-6 + rank**2 * 2e-9
         path = lambdas * (rank * 3 * pivot + rows * (rank + 10) * 2e-9)
+        re_solves = rows * lambdas * (rank / 2 + 2) * pivot
         return Cost(
             whitening.seconds + whitening.leave_out_seconds + path,
-            rows * lambdas * (rank / 2 + 2) * pivot,
+            re_solves if recipe.sigma is None else np.inf,  # An RBF basis is refitted.
             whitening.bytes + 8 * rows * (rank + 20),
         )
 
