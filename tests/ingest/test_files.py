@@ -8,7 +8,6 @@ import mmap
 import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -32,8 +31,8 @@ from tests.ingest.sending import (
     workbook,
     written,
 )
+from tests.support import PUBLIC_DATA
 
-PUBLIC_DATA = Path(__file__).parents[3] / "shared" / "data"
 CLEAN = "city,size,day\nKöln,1234.5,2024-01-31\nNîmes,0.25,2024-02-01\nKöln,,2024-02-02\n"
 EXPECTED = [
     ("city", "categorical", ["Köln", "Nîmes", "Köln"]),

@@ -120,3 +120,10 @@ def test_a_missing_column_is_an_error(client):
     request = {"model": fitted(DATA, ridge(1))["model"], "dataset": {"records": [{"X0": 1}]}}
     problem = client.post("/v1/predictions", json=request).json()
     assert problem["detail"] == "The model needs a column 'x0'. Did you mean 'X0'?"
+
+
+def test_a_missing_number_that_training_never_lacked_gets_a_notice():
+    records = [{"x0": 0, "x1": 0, "x2": 0}, {"x0": 0, "X1": 0, "x2": 0}]
+    model = fitted(regression(0), ridge(1))["model"]
+    [notice] = predict({"model": model, "dataset": {"records": records}})["notices"]
+    assert notice["message"].startswith("'x1': missing in 1 row (1,")

@@ -1,6 +1,7 @@
 """What a selection reads from a request, and what it says back."""
 
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -8,6 +9,10 @@ import pytest
 from foldwise.errors import FoldwiseError
 from foldwise.limits import Limits
 from foldwise.operations.context import Context
+from foldwise.operations.splitting import METHODS
+from foldwise.schemas.selection_request import Family, MetricName, ValidationSpec
+from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
+from foldwise.solvers.registry import SOLVERS
 from tests.reference import Data
 from tests.support import (
     UNASSESSED,
@@ -208,3 +213,33 @@ def test_tiny_and_degenerate_tables_are_answered_or_refused(seed):
         outcome = refusal.detail
     assert outcome.endswith(".")
     assert "nan" not in outcome.split()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_held_out_targets_that_are_all_equal(seed):
+    data = regression(seed, 60)
+    data = replace(data, y=np.where(data.y > np.quantile(data.y, 0.9), data.y, 0))
+    reply = select(data.request(models=ridge(), validation={"method": "holdout"}))
+    assert estimated(reply, "mse") > 0
+
+
+def test_summary_names_the_positive_class():
+    data = classification(0, separation=2)
+    request = replace(data, y=np.array(["ill", "well"])[data.y]).request(models=ridge(1))
+    assert "it finds 0% of the 'well' rows" in select(request | {"threshold": 50})["summary"]
+
+
+def test_class_codes_taken_as_a_quantity_get_a_notice():
+    data = replace(regression(0), y=np.arange(40) % 3)
+    assert "few_target_values" in codes(select(data.request(models=ridge(1))))
+
+
+def test_options_in_the_query_are_refused(client):
+    response = client.post("/v1/selections?ignore=x0", json=regression(0).request())
+    assert (response.status_code, response.json()["code"]) == (422, "invalid_parameter")
+
+
+def test_the_schema_names_what_the_registries_hold():
+    assert list(get_args(Family)) == list(SOLVERS)
+    assert set(get_args(ValidationSpec.model_fields["method"].annotation)) == set(METHODS)
+    assert set(get_args(MetricName)) <= set(REGRESSION_METRICS | CLASSIFICATION_METRICS)

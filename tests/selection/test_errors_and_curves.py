@@ -171,3 +171,11 @@ def test_every_metric_has_an_interval_and_a_baseline(assessment):
 def test_a_perfect_score_is_not_certain():
     reply = select(classification(0, 40, separation=30).request(models=ridge(), **LOO))
     assert 0.7 < reply["estimate"]["metrics"]["auc"]["low"] < estimated(reply, "auc") == 1
+
+
+def test_perfect_scores_on_a_few_rows_are_not_certain_either():
+    x = np.column_stack((np.arange(6.0), np.zeros(6)))
+    request = {"dataset": Data(x, x[:, 0] > 2).dataset(), "target": "y", "scores": ["x0", "x1"]}
+    reply = evaluate(request)
+    assert reply["classifiers"][0]["auc"]["low"] < 0.5
+    assert reply["comparisons"][0]["p_value"] is None

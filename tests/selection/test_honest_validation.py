@@ -226,7 +226,7 @@ def test_one_date_column_is_validated_forward_by_default():
     reply = select(request)
     assert reply["spec"]["validation"]["order_by"] == "day"
     assert "validated_forward" in codes(reply)
-    assert select(request | {"validation": {"folds": 4}})["spec"]["validation"]["method"] == "kfold"
+    assert "shuffled_dates" in codes(select(request | {"validation": {"folds": 4}}))
 
 
 def test_bike_day_is_validated_forward_by_default():
@@ -244,3 +244,42 @@ def test_one_standard_error_rule():
     assert reply["selected"]["lambda"] == max(c["lambda"] for c in within) > best["lambda"]
     fixed = select(request | {"models": ridge(reply["selected"]["lambda"])})
     assert reply["coefficients"] == fixed["coefficients"]
+
+
+def test_a_row_number_does_not_hide_copies():
+    doubled = noise(0).take(np.arange(180) // 3)
+    reply = select(replace(doubled, extra={"id": np.arange(180)}).request(models=KERNEL))
+    assert estimated(reply, "auc") < 0.7
+    assert "but for 'id'" in reply["notices"][0]["message"]
+
+
+def test_a_test_set_that_was_trained_on_is_marked_optimistic():
+    data = subjects(1)
+    fresh = replace(subjects(2), extra={"s": data.extra["s"] + 100})
+    for test, flatters in (data, True), (subjects(2), True), (fresh, False):
+        spec = {"validation": {"group_by": "s"}, "assessment": {"dataset": test.dataset()}}
+        reply = select(data.request(models=ridge(), **spec))
+        assert reply["estimate"]["optimistic"] == flatters
+        assert ("test_overlaps_training" in codes(reply)) == flatters
+
+
+def test_a_mostly_empty_date_column_does_not_order_the_rows():
+    data = classification(0, 200)
+    dates = (np.datetime64("2024-01-01") + np.arange(200)).astype(str)
+    reply = select(replace(data, extra={"left": np.where(data.y, dates, None)}).request())
+    assert reply["spec"]["validation"]["method"] == "kfold"
+
+
+def test_given_folds_widen_the_interval_when_they_differ():
+    data, site = regression(0, 300), np.arange(300) % 6
+    data = replace(data, y=data.y + 2 * site, extra={"site": site})
+    given, grouped = (
+        select(data.request(models=ridge(1), validation=v))["estimate"]["metrics"]["mse"]
+        for v in ({"fold_column": "site"}, {"group_by": "site", "folds": 5})
+    )
+    assert given["high"] / given["low"] > 4 < grouped["high"] / grouped["low"]
+
+
+def test_six_rows_do_not_beat_the_baseline():
+    reply = select(classification(0, 6, 1, separation=30).request(models=ridge()))
+    assert {"no_better_than_baseline", "rare_class"} <= codes(reply)

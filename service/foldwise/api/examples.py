@@ -21,7 +21,7 @@ _RENT_MODEL = {
     "format_version": 1,
     "task": "regression",
     "target": "rent",
-    "numeric": [{"name": "area", "kind": "numeric", "low": 25, "high": 120}],
+    "numeric": [{"name": "area", "kind": "numeric", "low": 25, "high": 120, "had_missing": False}],
     "categorical": [],
     "members": [
         {

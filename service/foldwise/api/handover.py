@@ -15,7 +15,7 @@ from foldwise.compute.lanes import ByteBudget
 from foldwise.compute.messages import Reply, Task, Upload
 from foldwise.compute.scheduler import Scheduler
 from foldwise.compute.spool import Spool
-from foldwise.errors import DeadlineError, TooLargeError
+from foldwise.errors import DeadlineError, TooLargeError, UnusableError
 from foldwise.report.media import headers_for
 from foldwise.settings import Settings
 
@@ -32,6 +32,9 @@ async def answer(request: Request, function: str, *arguments: object) -> Respons
 
 async def hand_over(request: Request, function: str, *arguments: object) -> Any:
     """What `function(link, upload, *arguments)` returns in a worker."""
+    if request.scope["query_string"]:  # Ignored, `?ignore=id` would silently change nothing.
+        detail = "This route takes no query. Send options in the JSON body, or as form fields."
+        raise UnusableError("invalid_parameter", detail)
     headers = request.headers
     body = Spool()
     budget: ByteBudget = request.app.state.scheduler.held_bytes

@@ -21,3 +21,8 @@ def read_only(array: Floats) -> Floats:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def renumber(ids: Ints) -> Ints:
+    """In the same order, from 0 and with no gaps."""
+    return np.asarray((np.bincount(ids) > 0).cumsum()[ids] - 1)

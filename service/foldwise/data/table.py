@@ -110,6 +110,8 @@ class Table:
             advice = suggestion(name, self.positions) or " ".join(
                 [f" Its columns include {some}.", *(message for _, message in self.notices)]
             )
+            if "," in name and name.partition(",")[0].strip() in self.positions:
+                advice = " Send each name by itself: repeat the field, or use a JSON array."
             detail = f"The dataset has no column {quoted(name)}.{advice}"
             raise UnusableError("unknown_column", detail, pointer)
         return self.columns[self.positions[name]]

@@ -12,6 +12,7 @@ from msgspec import Raw
 from foldwise.errors import FoldwiseError, UnparseableError, UnusableError, quoted, suggestion
 from foldwise.ingest.bounds import check_depth, count_of
 from foldwise.limits import Limits
+from foldwise.schemas.selection_request import ModelSpec, ValidationSpec
 
 Buffer = bytes | bytearray | memoryview | mmap
 Members = dict[str, Any]  # Each is `Raw`, or the members of a dataset.
@@ -22,6 +23,7 @@ DATASET_FORMS = (
     'A dataset is {"columns": […], "data": [[…], …]}, {"records": [{…}, …]}, '
     '{"X": [[…], …], "y": […]} or {"id": "…"}.'
 )
+_INNER_KEYS = {"validation": ValidationSpec.model_fields, "models": ModelSpec.model_fields}
 _FILE_ADVICE = "To send a file, use multipart: curl -F dataset=@data.csv -F target=…"
 _UNKNOWN_KEY = re.compile(r"Object contains unknown field `([^`]{0,100})")
 _JSON_START = re.compile(rb"\s*[\[{]")
@@ -93,6 +95,10 @@ def unknown_key(key: str, keys: tuple[str, ...], pointer: str) -> FoldwiseError:
         advice = f"{suggestion(key, keys)} {DATASET_FORMS}"
     elif key in DATASET_KEYS and not pointer:
         advice = f" {DATASET_FORMS} It goes under the key 'dataset'."
+    elif homes := [home for home in keys if key in _INNER_KEYS.get(home, ())]:
+        advice = f" It goes inside '{homes[0]}'."
+    elif key == "summary" and pointer == "/model":
+        advice = ' Send only the reply\'s "model", which "include": ["model"] adds to it.'
     detail = f"Unknown key {quoted(key)}.{advice}"
     return UnusableError("unknown_key", detail, f"{pointer}/{escaped(key)}")
 

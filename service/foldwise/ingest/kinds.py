@@ -55,6 +55,7 @@ def _check_outline(cells: Cells, pointer: str) -> None:
         name, count = Counter(cells.names).most_common(1)[0]
         place = "" if cells.form == "table" else " in the header line"
         detail = f"{count} columns are named {quoted(name)}{place}. Give each its own name."
+        detail += " If the file has no header line, add one." if cells.form == "text_file" else ""
         raise UnusableError("duplicate_column", detail, pointer + ("" if place else "/columns"))
 
 

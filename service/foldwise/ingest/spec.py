@@ -24,6 +24,12 @@ Spec = TypeVar("Spec", bound=BaseModel)
 _MOST_PLACES = 5
 _MOST_FINDINGS_TO_LIST = 300_000  # Listing them all, to show a few, takes microseconds each.
 _ANY = msgspec.json.Decoder(float_hook=float)  # So that pydantic names the place of 1e999.
+_BOUNDS = {
+    "less_than": "less than",
+    "less_than_equal": "at most",
+    "greater_than": "greater than",
+    "greater_than_equal": "at least",
+}
 _SCALARS = {"bool": "true or false", "float": "a number", "int": "a number", "str": "a string"}
 
 
@@ -95,7 +101,12 @@ def _explained(finding: ErrorDetails, spec_type: type[BaseModel]) -> Place:
     if finding["type"] == "missing":
         message = f"'{last}' is required"
     elif finding["type"] == "model_type":
-        message = "It should be an object"
+        keys = _follow(list(finding["loc"]), spec_type)[2][:1] if member is None else ()
+        message = "It should be an object" + "".join(f', such as {{"{key}": …}}' for key in keys)
+    elif finding["type"] == "bool_type" and member is None:
+        message = "It should be true or false, in lower case"
+    elif finding["type"] in _BOUNDS:
+        message = f"It should be {_BOUNDS[finding['type']]} {min(finding['ctx'].values()):.15g}"
     elif member in _SCALARS and finding["type"].endswith("_type"):
         message = f"It should be {_SCALARS[member]}"
     advice = ""

@@ -15,9 +15,10 @@ from foldwise.ingest.request import Submission
 from foldwise.ingest.stored_table import load_table
 from foldwise.jobs.leases import Lease, LeaseLostError, Leases
 from foldwise.operations.context import Context
+from foldwise.operations.exchange import store_of, to_json
 from foldwise.operations.exhibits import report_on
 from foldwise.operations.select import Selection
-from foldwise.operations.tasks import select_and_save, store_of, to_json
+from foldwise.operations.tasks import select_and_save
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.selection.runner import LocalRunner, Runner
 from foldwise.storage.store import Store

@@ -17,8 +17,9 @@ from foldwise.ingest.request import Body, Submission, read_request
 from foldwise.ingest.stored_table import dump_table
 from foldwise.jobs.records import UNFINISHED
 from foldwise.operations.context import Context
+from foldwise.operations.exchange import store_of
 from foldwise.operations.select import select
-from foldwise.operations.tasks import ESTIMATE_SLACK, store_of
+from foldwise.operations.tasks import ESTIMATE_SLACK
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.settings import Settings
 from foldwise.storage import owned

@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.sample import Sample
+from foldwise.errors import quoted
 from foldwise.operations.plan import Plan
 from foldwise.operations.study import Study
 from foldwise.operations.wording import counted, figure, listed, notice
@@ -15,6 +16,7 @@ from foldwise.selection.estimates import Estimate
 from foldwise.selection.grids import edge, open_lambda_edge
 from foldwise.selection.leaks import revealing_features
 
+_FEW_VALUES = 5
 _OUTLIER_GAP = 1.02  # How much more absolute error the choice by squared error must have.
 _HEAVY_TAILS = 1.35  # Root mean square over mean absolute error; 1.25 for normal errors.
 
@@ -29,6 +31,8 @@ def advise(plan: Plan, choice: Choice, estimates: dict[str, Estimate]) -> Iterat
         )
     yield from _leaks(plan.study, choice.validation.sample, estimates)
     yield from _edges(plan, choice)
+    if not plan.study.target.labels:
+        yield from _few_values(plan.study)
     if not plan.study.target.labels and metric != "pinball":
         yield from _outliers(choice)
     failed = sum(int(np.isnan(p.scores).sum()) for own in choice.paths for p in own.values())
@@ -37,6 +41,19 @@ def advise(plan: Plan, choice: Choice, estimates: dict[str, Estimate]) -> Iterat
             "candidates_failed",
             f"{counted(failed, 'candidate')} had no finite score and could not win. The usual "
             "cause is a λ so small that rounding swamps it.",
+        )
+
+
+def _few_values(study: Study) -> Iterator[Notice]:
+    targets = study.sample.targets[0]
+    if len(set(targets[:50].tolist())) > _FEW_VALUES or len(targets) < 4 * _FEW_VALUES:
+        return
+    if 2 < len(values := np.unique(targets)) <= _FEW_VALUES and (values % 1 == 0).all():
+        yield notice(
+            "few_target_values",
+            f"{quoted(study.target.name)} holds only {len(values)} whole numbers, and was treated "
+            'as a quantity. If they are codes, set "task": "classification"; if one means unknown, '
+            "send null for it.",
         )
 
 

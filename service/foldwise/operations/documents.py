@@ -28,7 +28,7 @@ _MOST_QUANTILES = 2001
 def write_document(choice: Choice, evidence: Evidence, study: Study) -> ModelDocument:
     predictor, moments = choice.predictor, choice.validation.sample.moments
     ranges = zip(study.inputs.numeric, *map(finite_list, (moments.low, moments.high)), strict=True)
-    classes = None
+    classes, lacking = None, set(moments.incomplete.tolist())
     if labels := study.target.labels:
         divisors = None if predictor.divisors is None else predictor.divisors.tolist()
         classes = Classes(labels=labels, threshold=predictor.threshold, divisors=divisors)
@@ -38,8 +38,8 @@ def write_document(choice: Choice, evidence: Evidence, study: Study) -> ModelDoc
         "task": study.target.task,
         "target": study.target.name,
         "numeric": [
-            {"name": column.name, "kind": column.kind, "low": low, "high": high}
-            for column, low, high in ranges
+            {"name": c.name, "kind": c.kind, "low": low, "high": high, "had_missing": i in lacking}
+            for i, (c, low, high) in enumerate(ranges)
         ],
         "categorical": study.inputs.categorical,
         "members": [_write_member(member.recipe.family, fit) for member, fit in members],

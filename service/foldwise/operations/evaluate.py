@@ -22,6 +22,7 @@ from foldwise.schemas.evaluations import (
     EvaluationSpec,
 )
 from foldwise.selection.decision import Decision
+from foldwise.selection.estimates import share_interval
 from foldwise.selection.metrics.base import root_sum_of_squares
 from foldwise.selection.metrics.labels import confusion_matrix
 from foldwise.selection.metrics.ranks import AUC
@@ -54,8 +55,7 @@ def evaluate(spec: EvaluationSpec, dataset: Table, context: Context) -> Evaluati
         guesses = Guesses(own[None], (own > cut).astype(np.int64))
         areas.append(area := float(AUC.by_fold(truth, guesses)[0, 0]))
         deviations.append(AUC.deviations(truth, guesses)[0])
-        margin = ndtri(0.975) * root_sum_of_squares(deviations[-1])
-        low, high = finite_list(np.clip([area - margin, area + margin], 0, 1))
+        low, high = _interval(truth, area, float(root_sum_of_squares(deviations[-1])))
         [roc] = describe_curves(pooled_curves(truth, own), target.output_labels, np.zeros(1))
         matrix = confusion_matrix(truth, guesses, slice(None))
         confusion = describe_confusion(matrix, target.labels, float(cut))
@@ -80,10 +80,18 @@ def evaluate(spec: EvaluationSpec, dataset: Table, context: Context) -> Evaluati
     return EvaluationResponse(classifiers=classifiers, comparisons=comparisons, notices=notices)
 
 
+def _interval(truth: Truth, area: float, error: float) -> list[float | None]:
+    z = float(ndtri(0.975))
+    if error < 1e-12:  # DeLong's would claim certainty for a perfect score on any few rows.
+        return [*share_interval(AUC, truth, area, error, z, change=0)]
+    return finite_list(np.clip([area - z * error, area + z * error], 0, 1))
+
+
 def _p_value(difference: float, deviations: Floats) -> float | None:
     if difference == 0:
         return 1.0
-    return finite(2 * ndtr(-abs(difference) / root_sum_of_squares(deviations)))
+    error = float(root_sum_of_squares(deviations))
+    return finite(2 * ndtr(-abs(difference) / error)) if error > 1e-12 else None
 
 
 def _scores(

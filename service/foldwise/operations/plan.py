@@ -17,13 +17,16 @@ from foldwise.operations.entries import (
     make_criterion,
     make_entries,
 )
-from foldwise.operations.study import Study, make_study
-from foldwise.operations.wording import notice
+from foldwise.operations.repeats import overlaps_training
+from foldwise.operations.study import Study, check_cells, make_study
+from foldwise.operations.wording import listed, notice
 from foldwise.schemas.selection_request import AssessmentSpec, SelectionSpec, ValidationSpec
 from foldwise.selection.choice import Procedure
 from foldwise.selection.splits import Scheme
 from foldwise.selection.truth import classes_of
 from foldwise.selection.validation import Criterion, Validation
+
+_FEW_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Plan:
     outer: Validation | None  # For a nested assessment.
     test: Sample | None
     test_clusters: Ints | None
+    optimistic: bool  # Whether the rows behind the estimate had a say in the model.
 
 
 def make_plan(spec: SelectionSpec, table: Table, test_table: Table | None, limits: Limits) -> Plan:
@@ -54,12 +58,15 @@ def make_plan(spec: SelectionSpec, table: Table, test_table: Table | None, limit
         return make(how.model_copy(update={"folds": folds}), population, study)
 
     assessment = _filled_assessment(spec.assessment or AssessmentSpec(), how, test_table)
+    # Splits list their rows: all of them again for each repeat, and for each forward fold.
+    lists = how.repeats or max(how.folds or 1, assessment.folds or 1) * (how.order_by is not None)
+    check_cells(len(study.sample), lists, "repeats or forward folds", limits)
     sample, scheme = study.sample, scheme_with(how.folds)
-    test = clusters = None
+    test, clusters, optimistic = None, None, assessment.method == "none"
     if test_table is not None:
         test = study.test_sample(test_table, spec.weights, limits)
-        if how.group_by is not None and how.group_by in test_table.positions:
-            clusters = splitting.group_ids(test_table, how.group_by)[test.rows]
+        clusters = splitting.clusters_in(test_table, test.rows, how)
+        optimistic = overlaps_training(how, test, test_table, study)
     elif assessment.fraction is not None:
         aside = Validation.of(sample, scheme.set_aside(assessment.fraction), criterion)
         sample, test = aside.splits.training(sample, 0), sample.take(aside.splits.tests[0])
@@ -100,7 +107,14 @@ def make_plan(spec: SelectionSpec, table: Table, test_table: Table | None, limit
         "metric": criterion.metric.name,
     }
     return Plan(
-        spec.model_copy(update=settled), study, procedure, validation, outer, test, clusters
+        spec.model_copy(update=settled),
+        study,
+        procedure,
+        validation,
+        outer,
+        test,
+        clusters,
+        optimistic,
     )
 
 
@@ -113,6 +127,12 @@ def _check_class_sizes(study: Study) -> None:
                 "learned and tested. Send more rows of it."
             )
             raise UnusableError("too_few_rows", detail, "/target")
+        if rare := [labels[index] for index in np.flatnonzero(counts < _FEW_ROWS).tolist()]:
+            message = (
+                f"Fewer than {_FEW_ROWS} rows hold {listed(rare)}, too few to learn or to test. "
+                "If that is a misspelling, correct it; otherwise send more such rows."
+            )
+            study.notices.append(notice("rare_class", message))
 
 
 def _filled_assessment(

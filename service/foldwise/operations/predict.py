@@ -1,10 +1,11 @@
 """Apply a model to new rows."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from foldwise.data.arrays import Floats, Ints, blocks
+from foldwise.data.arrays import Bools, Floats, Ints, blocks
 from foldwise.data.sample import Features
 from foldwise.data.table import Label, Table
 from foldwise.errors import UnusableError
@@ -44,6 +45,7 @@ def predict(
     if spec.interval and model.residuals:
         below, above = _margins(model.residuals, spec.interval, notices)
         fields |= {"low": (scores[0] + below).tolist(), "high": (scores[0] + above).tolist()}
+    _note_missing(model, features, notices)
     outside = _outside_range(model, features, notices)
     return Predictions.model_validate(fields | {"outside_range": outside, "notices": notices})
 
@@ -81,19 +83,35 @@ def _outside_range(model: ModelDocument, features: Features, notices: list[Notic
     # Null becomes NaN, and like a missing cell it is never beyond anything.
     low = np.array([column.low for column in model.numeric], dtype=float)
     high = np.array([column.high for column in model.numeric], dtype=float)
-    rows, columns = np.zeros(len(features.values), dtype=bool), np.zeros(len(low), dtype=bool)
-    for part in blocks(len(rows), len(low)):
-        cells = features.values[part].take(features.numeric, axis=1)
-        beyond = (cells < low) | (cells > high)
-        rows[part] = beyond.any(axis=1)
-        columns |= beyond.any(axis=0)
-    outside = np.flatnonzero(rows)
-    if len(outside):
-        names = [model.numeric[index].name for index in np.flatnonzero(columns).tolist()]
+    rows, names = _find(model, features, lambda cells: (cells < low) | (cells > high))
+    if len(rows):
         message = (
-            f"{listed(names)}: beyond the training range in {some_rows(outside)}. The error "
+            f"{listed(names)}: beyond the training range in {some_rows(rows)}. The error "
             "estimate and intervals do not cover such rows. Check their units, or select again."
         )
         notices.append(notice("outside_training_range", message))
-    found: list[int] = outside.tolist()
+    found: list[int] = rows.tolist()
     return found
+
+
+def _note_missing(model: ModelDocument, features: Features, notices: list[Notice]) -> None:
+    complete = np.array([not column.had_missing for column in model.numeric], dtype=bool)
+    rows, names = _find(model, features, lambda cells: np.isnan(cells) & complete)
+    if len(rows):
+        message = (
+            f"{listed(names)}: missing in {some_rows(rows)}, though never in training. The mean "
+            "stood in, and the error estimate and intervals do not cover that. Send the values."
+        )
+        notices.append(notice("unseen_missing", message))
+
+
+def _find(
+    model: ModelDocument, features: Features, test: Callable[[Floats], Bools]
+) -> tuple[Ints, list[str]]:
+    """The rows, and the numeric inputs, with a cell that passes `test`."""
+    rows, columns = np.zeros(len(features.values), bool), np.zeros(len(model.numeric), bool)
+    for part in blocks(len(rows), len(columns)):
+        if (found := test(features.values[part].take(features.numeric, axis=1))).any():
+            rows[part] = found.any(axis=1)
+            columns |= found.any(axis=0)
+    return np.flatnonzero(rows), [model.numeric[i].name for i in np.flatnonzero(columns).tolist()]

@@ -21,6 +21,7 @@ from foldwise.operations.numbers import finite
 from foldwise.operations.plan import Plan, make_plan
 from foldwise.operations.predict import prediction_fields
 from foldwise.operations.summary import summarise
+from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.schemas.selection_response import DataSummary, HeldOutPredictions, SelectionResponse
 from foldwise.selection import assessment
@@ -58,20 +59,22 @@ def select_in_full(
     check_soundness(choice, evidence)
 
     study, include = plan.study, spec.include
-    optimistic = plan.outer is None and plan.test is None
+    unassessed = plan.outer is None and plan.test is None
     metrics = plan.procedure.criterion.reported
-    estimates = {n: estimate(m, evidence, fold_means=optimistic) for n, m in metrics.items()}
+    estimates = {n: estimate(m, evidence, fold_means=unassessed) for n, m in metrics.items()}
     fits, wants_model = choice.predictor.members, "model" in include or spec.save_model
+    confusion, roc = _class_results(plan, choice, evidence)
     fields = {
         "task": study.target.task,
-        "summary": summarise(plan, choice, estimates),
+        "summary": summarise(plan, choice, estimates, confusion),
         "selected": describe_selected(choice),
         "estimate": {
             "method": plan.spec.assessment and plan.spec.assessment.method,
-            "optimistic": optimistic,
+            "optimistic": plan.optimistic,
             "metrics": {name: _figures(found) for name, found in estimates.items()},
         },
-        **_class_results(plan, choice, evidence),
+        "confusion": confusion,
+        "roc": roc,
         "coefficients": coefficients(fits[0], study)[0] if len(fits) == 1 else None,
         "finalists": describe_finalists(choice, study),
         "candidates": describe_candidates(choice, study, runner, with_path="path" in include),
@@ -113,17 +116,17 @@ def _figures(found: Estimate) -> dict[str, float | None]:
     return {key: finite(getattr(found, key)) for key in ("value", "low", "high", "baseline")}
 
 
-def _class_results(plan: Plan, choice: Choice, evidence: Evidence) -> dict[str, object]:
+def _class_results(
+    plan: Plan, choice: Choice, evidence: Evidence
+) -> tuple[Confusion | None, list[Roc] | None]:
     target = plan.study.target
     if not target.labels:
-        return {"confusion": None, "roc": None}
+        return None, None
     matrix = confusion_matrix(evidence.truth, evidence.guesses, slice(len(evidence.rows)))
     reference = choice.validation.truth, choice.guesses.scores[0]
     curves = fold_average(evidence.truth, evidence.guesses.scores[0], reference)
-    return {
-        "confusion": describe_confusion(matrix, target.labels, choice.predictor.threshold),
-        "roc": describe_curves(curves, target.output_labels, choice.featureless),
-    }
+    confusion = describe_confusion(matrix, target.labels, choice.predictor.threshold)
+    return confusion, describe_curves(curves, target.output_labels, choice.featureless)
 
 
 def _data_summary(plan: Plan) -> DataSummary:

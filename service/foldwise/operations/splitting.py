@@ -1,5 +1,6 @@
 """From `validation` to a scheme that respects the rows' groups, copies and order in time."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from foldwise.data.arrays import Ints
 from foldwise.data.table import Table
 from foldwise.errors import UnusableError, quoted
+from foldwise.operations.repeats import copy_groups
 from foldwise.operations.study import Study
 from foldwise.operations.wording import counted, listed, notice
 from foldwise.schemas.selection_request import SelectionSpec, ValidationSpec
@@ -16,12 +18,13 @@ from foldwise.selection.metrics.base import Metric
 from foldwise.selection.schemes.forward import Forward
 from foldwise.selection.schemes.given_folds import GivenFolds
 from foldwise.selection.schemes.shuffled import Holdout, KFold, LeaveOneOut, Population
-from foldwise.selection.splits import Scheme
+from foldwise.selection.splits import Scheme, several
 from foldwise.selection.truth import classes_of
 
 DEFAULT_FOLDS = 5
 DEFAULT_FRACTION = 0.2
 _ENOUGH_DATES = (DEFAULT_FOLDS + 1) ** 2  # The first outer fold must split forward again.
+_MOSTLY = 0.9
 _MOST_GIVEN_FOLDS = 10_000
 
 SchemeMaker = Callable[[ValidationSpec, Population, Study], Scheme]
@@ -53,7 +56,7 @@ METHODS: dict[str, tuple[SchemeMaker, dict[str, object]]] = {
 
 def filled_validation(spec: SelectionSpec, study: Study) -> ValidationSpec:
     """With every default but `folds`, which must first be tried on the rows."""
-    asked = spec.validation or _default_validation(study)
+    asked = _with_time_in_mind(spec.validation, study)
     classifies, shuffles = bool(study.target.labels), _shuffles(asked)
     if asked.stratify and not (classifies and shuffles):
         detail = "'stratify' applies to random splits of classes. Leave it out."
@@ -69,11 +72,11 @@ def filled_validation(spec: SelectionSpec, study: Study) -> ValidationSpec:
 
 def make_population(spec: ValidationSpec, seed: int, metric: Metric, study: Study) -> Population:
     classes = classes_of(study.sample.observations.targets) if study.target.labels else None
-    groups = None if spec.group_by is None else group_ids(study.table, spec.group_by)
+    groups = None if spec.group_by is None else _group_ids(study.table, spec.group_by)
     population = Population(
         seed, classes, bool(spec.stratify), metric.needs_every_class, groups, groups
     )
-    if not _shuffles(spec) or (ties := _copy_groups(spec, groups, study)) is None:
+    if not _shuffles(spec) or (ties := copy_groups(spec, groups, study)) is None:
         return population
     leaves_out_singly = spec.method == "loo" and spec.copies is None
     return replace(population, groups=groups if leaves_out_singly else ties, outer_groups=ties)
@@ -83,24 +86,36 @@ def _shuffles(spec: ValidationSpec) -> bool:
     return spec.order_by is None and spec.fold_column is None
 
 
-def _default_validation(study: Study) -> ValidationSpec:
-    dates = [column.name for column in study.inputs.numeric if column.kind == "date"]
-    if len(dates) > 1:
-        message = (
-            f"{listed(dates)} hold dates, and rows were shuffled. To predict the future, set "
-            '"validation": {"method": "forward", "order_by": …} to the one that orders the rows.'
-        )
-        study.notices.append(notice("shuffled_dates", message))
-    elif (
-        dates and len(np.unique(study.table.numbers(dates[0])[study.sample.rows])) >= _ENOUGH_DATES
-    ):
+def _timelines(study: Study) -> list[str]:
+    """The date features that could order the rows: nearly all have one, and it varies enough."""
+    found = []
+    for column in study.inputs.numeric:
+        if column.kind == "date":
+            times = study.table.numbers(column.name)[study.sample.rows]
+            dated = times[~np.isnan(times)]
+            if len(dated) >= _MOSTLY * len(times) and len(np.unique(dated)) >= _ENOUGH_DATES:
+                found.append(column.name)
+    return found
+
+
+def _with_time_in_mind(asked: ValidationSpec | None, study: Study) -> ValidationSpec:
+    dates = _timelines(study)
+    if asked is None and len(dates) == 1:
         message = (
             f"{quoted(dates[0])} holds dates, so models were trained on earlier rows and tested on "
             'later ones. If the order does not matter, set "validation": {"method": "kfold"}.'
         )
         study.notices.append(notice("validated_forward", message))
         return ValidationSpec(method="forward", order_by=dates[0])
-    return ValidationSpec()
+    asked = asked or ValidationSpec()
+    if dates and _shuffles(asked):
+        message = (
+            f"Rows were shuffled although there are dates in {listed(dates)}, so the estimate does "
+            'not cover the future. For that, set "validation": {"method": "forward", "order_by": '
+            f"{json.dumps(dates[0][:60], ensure_ascii=False)}}}."
+        )
+        study.notices.append(notice("shuffled_dates", message))
+    return asked
 
 
 def _note_undated(name: str, study: Study) -> None:
@@ -113,13 +128,23 @@ def _note_undated(name: str, study: Study) -> None:
         study.notices.append(notice("rows_without_order", message))
 
 
-def group_ids(table: Table, name: str) -> Ints:
+def clusters_in(table: Table, rows: Ints, spec: ValidationSpec) -> Ints | None:
+    """For a separate test set: its periods or groups, if it has that column and several."""
+    clusters = None
+    if spec.order_by is not None and spec.order_by in table.positions:
+        clusters = Forward(table.numbers(spec.order_by), DEFAULT_FOLDS).clusters(rows)
+    elif spec.group_by is not None and spec.group_by in table.positions:
+        clusters = _group_ids(table, spec.group_by)[rows]
+    return several(clusters)
+
+
+def _group_ids(table: Table, name: str) -> Ints:
     """Missing cells share id 0."""
     return table.labels(name, as_written=False, strict=False).codes + 1
 
 
 def _given_folds(name: str, groups: Ints | None, study: Study) -> Ints:
-    ids, rows = group_ids(study.table, name), study.sample.rows
+    ids, rows = _group_ids(study.table, name), study.sample.rows
     if len(blank := rows[ids[rows] == 0]):
         raise study.table.cell_error("missing_fold", int(blank[0]), name, "is empty. Name a fold.")
     pointer, count = "/validation/fold_column", len(np.unique(ids[rows]))
@@ -129,38 +154,4 @@ def _given_folds(name: str, groups: Ints | None, study: Study) -> Ints:
     if groups is not None and len(np.unique(copies.joined(ids[rows], groups[rows]))) < count:
         detail = f"A group has rows in two folds of {quoted(name)}. Give each group one fold."
         raise UnusableError("unusable_folds", detail, pointer)
-    return ids
-
-
-def _copy_groups(spec: ValidationSpec, groups: Ints | None, study: Study) -> Ints | None:
-    """Groups that also hold copies together; None if there are none, or they may part."""
-    sample = study.sample
-    if (found := copies.find_copies(sample)) is None:
-        return None
-    merged = found if groups is None else copies.joined(groups[sample.rows], found)
-    together = spec.copies == "together"
-    if spec.copies is None:
-        if copies.are_natural(sample, found):
-            return None
-        # A few chance copies can chain most of the caller's groups into one.
-        before = 0 if groups is None else len(np.unique(groups[sample.rows]))
-        together = merged.max() + 1 >= max(before / 2, 3)
-
-    repeats = f"{counted(len(found) - int(found.max()) - 1, 'row')} repeat another exactly"
-    if together:
-        where = "outer " * (spec.method == "loo" and spec.copies is None)
-        advice = (
-            f"Copies stay on one side of each {where}split, so that no model is tested on a row "
-            'it has seen. If they are independent observations, set "copies": "apart".'
-        )
-    else:
-        advice = (
-            "Copies may fall on both sides of a split, which flatters flexible models unless they "
-            'are independent observations. Otherwise remove them, or set "copies": "together".'
-        )
-    study.notices.append(notice("duplicate_rows", f"{repeats}. {advice}"))
-    if not together:
-        return None
-    ids = np.zeros(study.table.row_count, dtype=np.int64)
-    ids[sample.rows] = merged
     return ids

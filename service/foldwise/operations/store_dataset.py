@@ -2,7 +2,7 @@
 
 from foldwise.compute.messages import Reply, Upload
 from foldwise.compute.worker_main import Link
-from foldwise.operations.tasks import read, reply, store_of
+from foldwise.operations.exchange import read, reply, store_of
 from foldwise.schemas.stored import DatasetSpec
 
 

@@ -5,28 +5,19 @@ import math
 from foldwise.errors import quoted
 from foldwise.operations.plan import Plan
 from foldwise.operations.wording import counted, figure
+from foldwise.report.words import METRICS, family_name, percent
+from foldwise.schemas.classification import Confusion
 from foldwise.selection.choice import Choice
 from foldwise.selection.estimates import Estimate
 
-_FAMILIES = {"lad": "least absolute deviations", "kernel_ridge": "kernel ridge"}
-_METRICS = {
-    "mse": "a mean squared error",
-    "rmse": "a root mean squared error",
-    "mae": "a mean absolute error",
-    "pinball": "a pinball loss",
-    "auc": "an AUC",
-    "error": "an error rate",
-    "balanced_error": "a balanced error rate",
-    "f1": "an F1 score",
-    "average_precision": "an average precision",
-}
 
-
-def summarise(plan: Plan, choice: Choice, estimates: dict[str, Estimate]) -> str:
+def summarise(
+    plan: Plan, choice: Choice, estimates: dict[str, Estimate], confusion: Confusion | None
+) -> str:
     count = sum(len(path.lambdas) for own in choice.paths for path in own.values())
     chosen = f"Chose {_model(choice)} from {counted(count, 'candidate')}"
     name = plan.procedure.criterion.metric.name
-    metric, estimate = _METRICS.get(name, name), estimates[name]
+    metric, estimate = METRICS[name].with_article, estimates[name]
     if math.isnan(estimate.value):
         return f"{chosen}. The test rows cannot give {metric}: send some of every class."
     result = f"{metric} of {figure(estimate.value)}"
@@ -34,17 +25,19 @@ def summarise(plan: Plan, choice: Choice, estimates: dict[str, Estimate]) -> str
         result += f" (95% interval {figure(estimate.low)} to {figure(estimate.high)})"
     contrast = "against" if estimate.beats_baseline else "not clearly better than"
     result += f", {contrast} {figure(estimate.baseline)} for a model that ignores the features"
-    if plan.outer is None and plan.test is None:
-        return (
-            f"{chosen}. Validated for {_new_rows(plan)}, it had {result}; this is optimistic, "
-            "since the same rows chose it."
-        )
+    if confusion and None not in (confusion.sensitivity, confusion.false_positive_rate):
+        found, flagged = percent(confusion.sensitivity), percent(confusion.false_positive_rate)
+        positive = quoted(confusion.labels[1])
+        result += f"; it finds {found} of the {positive} rows, and flags {flagged} of the others"
+    if plan.optimistic:
+        judged = f"An optimistic estimate for {_new_rows(plan)}, from rows that had a say in it"
+        return f"{chosen}. {judged}, is {result}."
     return f"{chosen}. On {_new_rows(plan)}, expect {result}."
 
 
 def _model(choice: Choice) -> str:
     recipe = choice.selected.recipe
-    name = _FAMILIES.get(recipe.family, recipe.family)
+    name = family_name(recipe.family).lower()
     if recipe.quantile != 0.5:
         name = f"quantile regression for the {recipe.quantile:g} quantile"
     settings = [f"λ = {figure(choice.selected.strength)}"]

@@ -74,10 +74,12 @@ def describe_target(
     labels = table.labels(name, as_written=as_written)
     classes = [level for level in levels_in(labels, rows)[0] if level is not None]
     if len(classes) < 2 or len(classes) > min(_MAX_CLASSES, max(len(rows) // 2, 20)):
+        filled = int((labels.codes[rows] >= 0).sum())
         found = "one class or none" if len(classes) < 2 else f"{len(classes):,} distinct values"
         detail = (
-            f"{quoted(name)} has {found} in {counted(len(rows), 'row')}. Classification needs 2 to "
-            f"{_MAX_CLASSES:,} classes, with several rows each. Check 'target' and 'task'."
+            f"{quoted(name)} has {found} in the {counted(filled, 'row')} where it is not blank. "
+            f"Classification needs 2 to {_MAX_CLASSES:,} classes, with several rows each. Fill in "
+            "any blanks that stand for a class, and check 'target' and 'task'."
         )
         raise UnusableError("unusable_target", detail, "/target")
     note_lookalikes(name, labels, as_written, notices)

@@ -1,8 +1,6 @@
 """What a worker does for each route: from the request's bytes to the reply's."""
 
 from collections.abc import Callable
-from functools import cache, partial
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -11,27 +9,23 @@ from foldwise.compute.messages import Reply, Upload
 from foldwise.compute.spool import Spool
 from foldwise.compute.worker_main import Link
 from foldwise.errors import UnusableError
-from foldwise.ingest.request import Body, Submission, read_request
+from foldwise.ingest.request import Submission
 from foldwise.operations import diagnose
 from foldwise.operations.context import Context
 from foldwise.operations.evaluate import evaluate
+from foldwise.operations.exchange import read, reply, store_of, to_json
 from foldwise.operations.exhibits import report_on
 from foldwise.operations.predict import predict
 from foldwise.operations.select import Selection, select_in_full
 from foldwise.operations.target import target_name
 from foldwise.report.diagnostics import bias_variance_page, learning_curve_page
 from foldwise.report.media import HTML, prefers_html
-from foldwise.schemas.base import Schema
 from foldwise.schemas.diagnostics import BiasVarianceSpec, LearningCurveSpec
 from foldwise.schemas.evaluations import EvaluationSpec
 from foldwise.schemas.model_document import ModelDocument
 from foldwise.schemas.predictions import PredictionSpec
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.schemas.stored import DatasetSpec
-from foldwise.settings import Settings
-from foldwise.storage.store import Store
-
-Spec = TypeVar("Spec", bound=Schema)
 
 # A cost estimate can be this many times too high, and work that would succeed is never refused.
 ESTIMATE_SLACK = 4
@@ -97,26 +91,6 @@ def select_and_save(
         if "model" not in spec.include:
             response.model = None
     return found
-
-
-@cache
-def store_of(settings: Settings) -> Store:
-    """This process's one store."""
-    return Store(settings)
-
-
-def read(link: Link, upload: Upload, spec_type: type[Spec]) -> Submission[Spec]:
-    body = Body(upload.content.view(), upload.content_type, upload.content_encoding)
-    find_dataset = partial(store_of(link.settings).load_dataset, upload.owner)
-    return read_request(body, spec_type, link.settings.limits, find_dataset)
-
-
-def reply(response: BaseModel) -> Reply:
-    return Reply(Spool(to_json(response)))
-
-
-def to_json(document: BaseModel) -> bytes:
-    return document.__pydantic_serializer__.to_json(document)
 
 
 def _reply_or_page(upload: Upload, response: BaseModel, page: Callable[[], bytes]) -> Reply:

@@ -43,7 +43,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        asset=_asset, policy=policy, metrics=words.METRICS, families=words.FAMILIES
+        asset=_asset, policy=policy, metrics=words.METRICS, family_name=words.family_name
     )
     environment.filters.update(
         number=words.number,

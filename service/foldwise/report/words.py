@@ -19,6 +19,10 @@ class MetricWords(NamedTuple):
         return self.name.lower() if self.name[1].islower() else self.name
 
     @property
+    def with_article(self) -> str:
+        return f"{'an' if self.name[0] in 'AEF' else 'a'} {self.in_a_sentence}"
+
+    @property
     def axis_title(self) -> str:
         return f"{self.name} ({self.better} is better)"
 
@@ -38,7 +42,11 @@ METRICS = {
     "balanced_error": MetricWords("Balanced error rate", "The error rate, with classes equal."),
     "f1": MetricWords("F1 score", "Precision and recall in one figure.", "higher"),
 }
-FAMILIES = {"ridge": "Ridge", "lad": "Least absolute deviations", "kernel_ridge": "Kernel ridge"}
+_ABBREVIATIONS = {"lad": "least absolute deviations"}
+
+
+def family_name(family: str) -> str:
+    return _ABBREVIATIONS.get(family, family).replace("_", " ").capitalize()
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -21,6 +21,8 @@ class NumericInput(Schema):
     low: Number | None
     """With `high`, the range of the training rows. Null if they held no value."""
     high: Number | None
+    had_missing: StrictBool
+    """Whether any training row lacked a value."""
 
 
 class CategoricalInput(Schema):

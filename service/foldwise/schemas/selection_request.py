@@ -17,11 +17,12 @@ Sigmas = Annotated[list[Annotated[Number, Field(ge=1e-100, le=1e100)]], Field(mi
 Folds = Annotated[StrictInt, Field(ge=2, le=10_000)]
 
 
-def _refuse_unless(schema: Schema, applies: dict[str, set[str]], choice: str) -> None:
+def _refuse_unless(schema: Schema, applies: dict[str, set[str]], by: str, choice: str) -> None:
     """A key that would be ignored is an error: the caller expects something of it."""
     for key, choices in applies.items():
         if getattr(schema, key) is not None and choice not in choices:
-            raise ValueError(f"'{key}' applies to {' and '.join(sorted(choices))}, not to {choice}")
+            wanted = " or ".join(sorted(choices))
+            raise ValueError(f"'{key}' does not suit {choice}: omit it, or set '{by}' to {wanted}")
 
 
 class BasisSpec(Schema):
@@ -37,7 +38,7 @@ class BasisSpec(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _refuse_unless(self, {"degrees": {"polynomial"}, "sigmas": {"rbf"}}, self.kind)
+        _refuse_unless(self, {"degrees": {"polynomial"}, "sigmas": {"rbf"}}, "kind", self.kind)
         return self
 
 
@@ -66,7 +67,7 @@ class ModelSpec(Schema):
             "quantile": {"lad"},
             "basis": {"ridge", "lad"},
         }
-        _refuse_unless(self, applies, self.family)
+        _refuse_unless(self, applies, "family", self.family)
         if self.family in kernel and 0 in (self.lambdas or ()):
             raise ValueError("kernel_ridge needs every λ above 0")
         return self
@@ -107,7 +108,7 @@ class ValidationSpec(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _refuse_unless(self, _VALIDATION_KEYS, self.method)
+        _refuse_unless(self, _VALIDATION_KEYS, "method", self.method)
         if self.method == "forward" and self.order_by is None:
             raise ValueError("forward needs 'order_by', the column that orders rows in time")
         if self.fold_column is not None and (self.folds or (self.repeats or 1) > 1):
@@ -132,7 +133,7 @@ class AssessmentSpec(Schema):
     @model_validator(mode="after")
     def _check(self) -> Self:
         method = self.method or ("test" if self.fraction else "nested")
-        _refuse_unless(self, {"folds": {"nested"}, "fraction": {"test"}}, method)
+        _refuse_unless(self, {"folds": {"nested"}, "fraction": {"test"}}, "method", method)
         return self
 
     @property

@@ -1,17 +1,20 @@
 """Rows that are equal in every feature and the target, and whether that is only chance."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from foldwise.compiled import compiled
-from foldwise.data.arrays import Floats, Ints, read_only
+from foldwise.data.arrays import Bools, Floats, Ints, read_only
 from foldwise.data.sample import Sample
 
 # benchmarks/copies.py is the simulation behind these.
 _ROWS_PER_COMBINATION = 5
 _CHANCE_SHARE = 0.5
 _FEW_VALUES = 10
+_MOSTLY_DISTINCT = 0.9
 _SCREENING_COLUMNS = 4
 
 
@@ -27,6 +30,34 @@ def find_copies(sample: Sample) -> Ints | None:
     # Numbered by first appearance, so that splits do not depend on the hash.
     _, first, ids = np.unique(hashes, return_index=True, return_inverse=True)
     return np.asarray(first.argsort().argsort()[ids])
+
+
+def without_row_numbers(sample: Sample) -> tuple[Sample, Ints, Ints] | None:
+    """If numbering hides copies: the sample without it, its copies, and the numbering columns."""
+    features, moments = sample.features, sample.moments
+    span = moments.high - moments.low + 1
+    numbering = np.zeros(len(span), dtype=bool)
+    for column in np.flatnonzero((len(sample) <= span) & (span <= 2 * len(sample))):
+        values = features.values[sample.rows, features.numeric[column]]
+        numbering[column] = (values % 1 == 0).all() and len(np.unique(values)) == len(values)
+    if not numbering.any() or features.width == numbering.sum():
+        return None
+    fewer = replace(features, numeric=features.numeric[~numbering])
+    rest = Sample(replace(sample.observations, features=fewer), sample.rows)
+    found = find_copies(rest)
+    if found is None or found.max() + 1 > _MOSTLY_DISTINCT * len(sample):
+        return None
+    return rest, found, np.flatnonzero(numbering)
+
+
+def also_in(test: Sample, training: Sample) -> Bools:
+    """Which test rows are copies of training rows, where that is not natural."""
+    new, known = (_hashes(sample, sample.features.numeric) for sample in (test, training))
+    seen = np.isin(new, known)
+    natural = (
+        seen.any() and (own := find_copies(training)) is not None and are_natural(training, own)
+    )
+    return seen & (not natural)
 
 
 def are_natural(sample: Sample, copies: Ints) -> bool:

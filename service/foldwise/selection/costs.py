@@ -43,10 +43,12 @@ def validation_cost(sample: Sample, splits: Splits, recipe: Recipe, lambdas: int
     if splits.leave_out:
         cost = fit_cost(sample, recipe, lambdas)
         refits = len(splits)
-        if (shortcut := cost.leave_out_seconds) < refits * cost.seconds:
-            refits = len(rows_needing_own_preparation(sample, recipe))
-        else:
+        has_rbf_basis = recipe.sigma is not None and SOLVERS[recipe.family].is_linear
+        shortcut = cost.leave_out_seconds
+        if shortcut > refits * cost.seconds or (has_rbf_basis and not splits.tests.are_single_rows):
             shortcut = 0
+        else:
+            refits = len(rows_needing_own_preparation(sample, recipe))
         seconds = cost.seconds * (1 + min(refits, len(splits))) + shortcut
     else:
         cost = fit_cost(sample, recipe, lambdas, int(splits.training_sizes(len(sample)).mean()))

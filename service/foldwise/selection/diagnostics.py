@@ -133,6 +133,8 @@ class Resampling:
                 step = change / np.maximum(counts, 1)
                 means += step
                 squares += change * (change - step)
-            shares = probes.weights * (counts > 0)
-            parts = (means - probes.targets[0]) ** 2, squares / np.maximum(counts, 1)
-            return np.array([part @ shares / shares.sum() for part in parts])
+            shares, counts = probes.weights * (counts > 1), np.maximum(counts, 2)
+            variances = squares / (counts - 1)
+            # A mean of few predictions is itself off, by the variance over their count.
+            parts = (means - probes.targets[0]) ** 2 - variances / counts, variances
+            return np.array([part @ shares / shares.sum() for part in parts]).clip(0)

@@ -46,7 +46,7 @@ def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimat
 
     before, after = evidence.learning.get(metric.name, (math.nan, math.nan))
     if metric.scale == "share":
-        low, high = _share_interval(metric, truth, value, error, two_sided, after - before)
+        low, high = share_interval(metric, truth, value, error, two_sided, after - before)
     elif metric.scale == "loss":
         low, high = _loss_interval(value, error, two_sided, before, after)
     else:
@@ -54,6 +54,8 @@ def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimat
         low, high = 1 - most, 1 - least
     gain = value - baseline if metric.higher_is_better else baseline - value
     beats_baseline = gain > max(1e-9 * abs(baseline), one_sided * paired_error)
+    if paired_error < 1e-12 * gain:  # A few rows can agree by chance.
+        beats_baseline = beats_baseline and not low <= baseline <= high
     return Estimate(value, low, high, baseline, beats_baseline)
 
 
@@ -68,12 +70,13 @@ def _loss_interval(
     """Losses are positive and skewed to the right, so this works on their log."""
     if not loss > 0:
         return loss, loss
-    change = math.log(after / before) if before > 0 and after > 0 else 0.0
+    comparable = 0 < before < math.inf and 0 < after < math.inf
+    change = math.log(after) - math.log(before) if comparable else 0.0
     reach = min(t * math.hypot(error / loss, change), 50)
     return loss * math.exp(min(change, 0) - reach), loss * math.exp(reach)
 
 
-def _share_interval(
+def share_interval(
     metric: Metric, truth: Truth, share: float, error: float, t: float, change: float
 ) -> tuple[float, float]:
     change = change if math.isfinite(change) else 0.0
@@ -85,7 +88,7 @@ def _share_interval(
 
 def _effective_rows(metric: Metric, truth: Truth, share: float, error: float) -> float:
     """How many coin flips would have this error. A perfect score still rests on only so many."""
-    if error > 1e-12 and 0 < share < 1:
+    if 1e-12 < error < 1e12 and 0 < share < 1:
         return share * (1 - share) / error**2
     counts = np.bincount(truth.classes)
     rows = counts[counts > 0].min() if metric.needs_every_class else counts.sum()

@@ -54,3 +54,8 @@ class Scheme(Protocol):
 
     def clusters(self, rows: Ints) -> Ints | None:
         """An id for each row, shared by rows that are not independent; None if all are."""
+
+
+def several(clusters: Ints | None) -> Ints | None:
+    """One cluster shows no variation, where its rows at least show some."""
+    return None if clusters is None or clusters.min() == clusters.max() else clusters

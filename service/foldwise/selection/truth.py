@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.compiled import compiled
-from foldwise.data.arrays import Floats, Ints
-from foldwise.selection.schemes.shuffled import renumber
+from foldwise.data.arrays import Floats, Ints, renumber
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from foldwise.data.sample import Observations, Sample
 from foldwise.selection.decision import Decision, centre
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
-from foldwise.selection.splits import Scheme, Splits
+from foldwise.selection.splits import Scheme, Splits, several
 from foldwise.selection.truth import Guesses, Truth
 
 
@@ -49,7 +49,7 @@ class Validation:
     def of(cls, sample: Sample, scheme: Scheme, criterion: Criterion) -> "Validation":
         splits = scheme.split(sample.rows)
         positions = splits.tests.positions
-        clusters = scheme.clusters(sample.rows[positions])
+        clusters = several(scheme.clusters(sample.rows[positions]))
         if clusters is None and len(splits.repeats) > 1:
             clusters = positions
         return cls(sample, splits, criterion, clusters)

@@ -40,7 +40,10 @@ class Auc(Metric):
         """DeLong's: how far each row's share of pairs won lies from the AUC."""
         folds = [_placements(rank(truth, guesses.scores, fold)) for fold in truth.folds]
         area = np.mean([areas for areas, _ in folds], axis=0)
-        terms = np.concatenate([placements for _, placements in folds], axis=2) - area[..., None]
+        # A cluster holds both sides, and would count its fold's own departure once for each.
+        own = 0 if truth.clusters is None else 0.5
+        parts = [won - (own * areas + (1 - own) * area)[..., None] for areas, won in folds]
+        terms = np.concatenate(parts, axis=2)
         positive, sizes = truth.targets > 0, np.diff(truth.starts)
         scale = np.zeros(positive.shape)
         for side in positive, ~positive:

@@ -62,4 +62,4 @@ class Forward(Scheme):
 
     def clusters(self, rows: Ints) -> Ints:
         instants, count = self._instants(rows)
-        return instants * _PERIODS // count
+        return instants * _PERIODS // max(count, 1)

@@ -23,5 +23,9 @@ class GivenFolds(Shuffled):
     def outer(self, folds: int) -> Scheme:
         return self
 
+    def clusters(self, rows: Ints) -> Ints | None:
+        """Folds may be sites or batches, whose rows are alike."""
+        return self.fold_ids[rows] if self.population.groups is None else super().clusters(rows)
+
     def set_aside(self, fraction: float) -> Scheme:
         return Holdout(replace(self.population, groups=self.fold_ids, stratify=False), fraction)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise.compiled import compiled
-from foldwise.data.arrays import Ints
+from foldwise.data.arrays import Ints, renumber
 from foldwise.data.sample import Blocks
 from foldwise.errors import UnusableError
 from foldwise.selection.splits import Scheme, Splits
@@ -57,10 +57,6 @@ class Population:
             np.minimum.at(strata, ids, rarity[classes])
             order = order[Blocks.by(strata[order]).positions]
         return order, strata, sizes
-
-
-def renumber(ids: Ints) -> Ints:
-    return np.asarray((np.bincount(ids) > 0).cumsum()[ids] - 1)
 
 
 @dataclass(frozen=True)

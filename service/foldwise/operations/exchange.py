@@ -1,0 +1,36 @@
+"""How a task in a worker reads its request, reaches the store, and writes its reply."""
+
+from functools import cache, partial
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from foldwise.compute.messages import Reply, Upload
+from foldwise.compute.spool import Spool
+from foldwise.compute.worker_main import Link
+from foldwise.ingest.request import Body, Submission, read_request
+from foldwise.schemas.base import Schema
+from foldwise.settings import Settings
+from foldwise.storage.store import Store
+
+Spec = TypeVar("Spec", bound=Schema)
+
+
+@cache
+def store_of(settings: Settings) -> Store:
+    """This process's one store."""
+    return Store(settings)
+
+
+def read(link: Link, upload: Upload, spec_type: type[Spec]) -> Submission[Spec]:
+    body = Body(upload.content.view(), upload.content_type, upload.content_encoding)
+    find_dataset = partial(store_of(link.settings).load_dataset, upload.owner)
+    return read_request(body, spec_type, link.settings.limits, find_dataset)
+
+
+def reply(response: BaseModel) -> Reply:
+    return Reply(Spool(to_json(response)))
+
+
+def to_json(document: BaseModel) -> bytes:
+    return document.__pydantic_serializer__.to_json(document)
