@@ -243,3 +243,9 @@ def test_the_schema_names_what_the_registries_hold():
     assert list(get_args(Family)) == list(SOLVERS)
     assert set(get_args(ValidationSpec.model_fields["method"].annotation)) == set(METHODS)
     assert set(get_args(MetricName)) <= set(REGRESSION_METRICS | CLASSIFICATION_METRICS)
+
+
+def test_two_encodings_of_one_letter_are_one_class():
+    labels = np.array(["caf\u00e9", "cafe\u0301", "tea", "tea"])[np.arange(40) % 4]
+    reply = select(replace(regression(0), y=labels).request(models=ridge(1)))
+    assert len(reply["confusion"]["labels"]) == 2

@@ -5,6 +5,7 @@ were written, and a column's fault is raised only when a request uses that colum
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -38,7 +39,7 @@ def level_key(label: Label, *, as_written: bool) -> str:
     """
     if isinstance(label, float):
         return np.format_float_positional(label + 0.0, trim="-")
-    text = str(label).strip()
+    text = unicodedata.normalize("NFC", str(label).strip())  # An é has two encodings.
     folded = " ".join(text.split()).lower()
     if decimal := _DECIMAL.fullmatch(text):
         if as_written:

@@ -42,8 +42,8 @@ class Lad(Solver):
 
     def cost(self, rows: int, width: int, recipe: Recipe, lambdas: int) -> Cost:
         whitening, rank = least_squares_cost(rows, width, 0), min(rows, width) + 1
-        pivot = 2e-6 + rank**2 * 2e-9
-        path = lambdas * (rank * 3 * pivot + rows * (rank + 10) * 2e-9)
+        pivot = 2e-6 + rank**2 * 5e-10
+        path = lambdas * (rank * pivot + rows * (rank + 10) * 2e-9)
         re_solves = rows * lambdas * (rank / 2 + 2) * pivot
         return Cost(
             whitening.seconds + whitening.leave_out_seconds + path,
