@@ -30,7 +30,7 @@ def copy_groups(spec: ValidationSpec, groups: Ints | None, study: Study) -> Ints
             return None
         # A few chance copies can chain most of the caller's groups into one.
         before = 0 if groups is None else len(np.unique(groups[sample.rows]))
-        together = merged.max() + 1 >= max(before / 2, 3)
+        together = int(merged.max()) + 1 >= max(before / 2, 3)
 
     repeats = f"{counted(len(found) - int(found.max()) - 1, 'row')} repeat another exactly{aside}"
     if together:

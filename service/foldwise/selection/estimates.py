@@ -92,7 +92,7 @@ def _effective_rows(metric: Metric, truth: Truth, share: float, error: float) ->
         return share * (1 - share) / error**2
     counts = np.bincount(truth.classes)
     rows = counts[counts > 0].min() if metric.needs_every_class else counts.sum()
-    return float(min(rows, truth.cluster_count))
+    return float(min(int(rows), truth.cluster_count))
 
 
 def _wilson(share: float, rows: float, t: float) -> tuple[float, float]:

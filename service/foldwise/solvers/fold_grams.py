@@ -32,7 +32,7 @@ class FoldGrams:
             recipe.sigma is None
             and recipe.degree is None
             and recipe.intercept
-            and width < len(sample) - folds.sizes.max()
+            and width < len(sample) - int(folds.sizes.max())
             and len(folds) * (width + len(sample.moments.incomplete)) ** 2 <= _MAX_CELLS
         )
 
