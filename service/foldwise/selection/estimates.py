@@ -42,11 +42,14 @@ def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimat
     deviations[1] -= deviations[0]
     widening = _WIDENING if evidence.truth.fold_count > 1 or fold_means else 1
     error, paired_error = (root_sum_of_squares(deviations) * widening).tolist()
-    one_sided, two_sided = _t_quantiles(deviations.shape[1] - 1)
+    one_sided, two_sided = _t_quantiles(min(deviations.shape[1], _units(metric, truth)) - 1)
 
     before, after = evidence.learning.get(metric.name, (math.nan, math.nan))
     if metric.scale == "share":
         low, high = share_interval(metric, truth, value, error, two_sided, after - before)
+        if metric.flattered_by_small_folds and truth.fold_count > 1:
+            pooled = metric.by_fold(truth.pooled, evidence.guesses).item()
+            low = max(low - max(value - pooled, 0), 0)
     elif metric.scale == "loss":
         low, high = _loss_interval(value, error, two_sided, before, after)
     else:
@@ -90,9 +93,15 @@ def _effective_rows(metric: Metric, truth: Truth, share: float, error: float) ->
     """How many coin flips would have this error. A perfect score still rests on only so many."""
     if 1e-12 < error < 1e12 and 0 < share < 1:
         return share * (1 - share) / error**2
+    return _units(metric, truth)
+
+
+def _units(metric: Metric, truth: Truth) -> int:
+    """How many independent observations the metric rests on."""
+    if not metric.needs_every_class:
+        return truth.cluster_count
     counts = np.bincount(truth.classes)
-    rows = counts[counts > 0].min() if metric.needs_every_class else counts.sum()
-    return float(min(int(rows), truth.cluster_count))
+    return min(max(int(counts[counts > 0].min()), 2), truth.cluster_count)
 
 
 def _wilson(share: float, rows: float, t: float) -> tuple[float, float]:

@@ -93,5 +93,5 @@ def _truncated_svd(
             )
             return q[:, :rank] @ left, singular * (scales[0] / scales[1]), right
     left, singular, right = np.linalg.svd(matrix, full_matrices=False)
-    kept = singular > tolerance * np.append(sizes, singular).max()
+    kept = singular > tolerance * float(np.concatenate((sizes, singular)).max())
     return left[:, kept], singular[kept], right[kept].T

@@ -23,6 +23,7 @@ class Metric(ABC):
     higher_is_better: bool = False
     needs_every_class: bool = False
     needs_labels: bool = False
+    flattered_by_small_folds: bool = False
     ranks_scores: bool = False  # So that scores from different models cannot be pooled.
 
     @abstractmethod

@@ -78,16 +78,16 @@ class AveragePrecision(Metric):
         return mean_where_defined(np.stack(by_fold, axis=2), axis=1)
 
 
-AUC, AVERAGE_PRECISION = (
-    kind(
-        name=name,
-        scale="share",
-        blind_guess="nothing",
-        higher_is_better=True,
-        needs_every_class=True,
-        ranks_scores=True,
-    )
-    for kind, name in ((Auc, "auc"), (AveragePrecision, "average_precision"))
+AUC = Auc(
+    name="auc",
+    scale="share",
+    blind_guess="nothing",
+    higher_is_better=True,
+    needs_every_class=True,
+    ranks_scores=True,
+)
+AVERAGE_PRECISION = AveragePrecision(
+    **vars(AUC) | {"name": "average_precision", "flattered_by_small_folds": True}
 )
 
 
