@@ -94,4 +94,4 @@ def _truncated_svd(
             return q[:, :rank] @ left, singular * (scales[0] / scales[1]), right
     left, singular, right = np.linalg.svd(matrix, full_matrices=False)
     kept = singular > tolerance * float(np.concatenate((sizes, singular)).max())
-    return left[:, kept], singular[kept], right[kept].T
+    return left[:, kept], np.asarray(singular[kept], dtype=float), right[kept].T

@@ -87,7 +87,13 @@ AUC = Auc(
     ranks_scores=True,
 )
 AVERAGE_PRECISION = AveragePrecision(
-    **vars(AUC) | {"name": "average_precision", "flattered_by_small_folds": True}
+    name="average_precision",
+    scale="share",
+    blind_guess="nothing",
+    higher_is_better=True,
+    needs_every_class=True,
+    flattered_by_small_folds=True,
+    ranks_scores=True,
 )
 
 
