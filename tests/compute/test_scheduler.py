@@ -13,7 +13,6 @@ from foldwise.compute.spool import INLINE_BYTES, Spool
 from foldwise.compute.worker import preload_workers
 from foldwise.errors import DeadlineError, UnavailableError, UnusableError
 from foldwise.settings import Settings
-from tests.server import wait_for
 
 pytestmark = pytest.mark.anyio
 
@@ -104,7 +103,6 @@ async def test_a_worker_killed_while_idle_costs_no_task(scheduler):
     await until(lambda: scheduler.foreground.alive == scheduler.foreground.size)
     killed = await scheduler.run(task("pid"))
     os.kill(killed, signal.SIGKILL)
-    wait_for(lambda: not psutil.pid_exists(killed))  # Blocking, so that the pool cannot notice.
     assert await scheduler.run(task("pid")) != killed
 
 

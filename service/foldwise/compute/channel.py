@@ -36,6 +36,10 @@ class Channel:
             datagram = _IN_LAST_FILE
         socket.send_fds(self.socket, [datagram], pickler.descriptors)
 
+    def wait(self) -> None:
+        """Until a message is there. A process that is killed while receiving can still take one."""
+        self.socket.recv(1, socket.MSG_PEEK)
+
     def receive(self) -> Any:
         datagram, descriptors, _, _ = socket.recv_fds(self.socket, _DATAGRAM_BYTES, _MOST_FILES)
         spools = [Spool.from_descriptor(descriptor) for descriptor in descriptors]

@@ -75,6 +75,7 @@ def serve_tasks(channel: Channel, settings: Settings, niceness: int) -> None:
     # Native libraries print their failures, with the cells that caused them.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     while True:
+        channel.wait()  # So that a task sent to a dying worker stays to be taken back.
         channel.send(watch.over(Link(settings, channel), *channel.receive()))
 
 
