@@ -74,7 +74,7 @@ def test_bars_are_the_models_coefficients_for_one_standard_deviation(options):
     spreads = np.array(dataset["data"]).std(axis=0)
     terms = response.coefficients[0].terms
     expected = {
-        term.name: term.value * spread for term, spread in zip(terms, spreads, strict=False)
+        term["name"]: term["value"] * spread for term, spread in zip(terms, spreads, strict=False)
     }
     page = parsed(html)
     values = map(as_number, texts(page, ".bars td:last-child"))

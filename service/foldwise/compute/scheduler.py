@@ -129,4 +129,6 @@ class _Passage:
         return lane is not None
 
     def _free_lane(self) -> Lane | None:
-        return next((lane for lane in self._lanes if lane.try_enter()), None)
+        # Quick tasks have a place for each core; more of them at once would only slow each other.
+        lanes = self._lanes[:1] if self._lanes[0].seconds <= QUICK_SECONDS else self._lanes
+        return next((lane for lane in lanes if lane.try_enter()), None)

@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.compiled import compiled
 from foldwise.data.arrays import Floats, Ints, blocks, read_only
 from foldwise.data.sample import Features, Sample
+from foldwise.parallel import parallel_map
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,11 @@ class Preparation:
         """rows × features.width."""
         prepared = np.empty((len(rows), features.width))
         values, numeric = read_only(features.values), features.numeric
-        _scale(values, numeric, rows, self.fill, self.centre, self.factor, prepared)
+
+        def scale(part: slice) -> None:
+            _scale(values, numeric, rows[part], self.fill, self.centre, self.factor, prepared[part])
+
+        parallel_map(scale, blocks(len(rows), features.width // 8))
         if len(features.level_counts):
             _spread(features.codes, features.level_counts, rows, prepared[:, len(numeric) :])
         return prepared

@@ -57,7 +57,8 @@ def _option(key: str, text: bytes, limits: Limits) -> Any:
         detail = f"'{key}' holds over {most:,} values. Send fewer, or raise {setting}."
         raise TooLargeError("too_many_values", detail, f"/{key}")
     option = _ANY.decode(text)
-    level, depth = [option], 1
+    may_be_deep = sum(map(bytes(text).count, (b"[", b"{"))) >= limits.max_depth
+    level, depth = [option] * may_be_deep, 1
     while level := [value for value in level if type(value) in (list, dict)]:
         check_depth(depth := depth + 1, limits, f"/{key}")
         level = [item for own in level for item in (own.values() if type(own) is dict else own)]

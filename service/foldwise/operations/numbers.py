@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from foldwise.data.arrays import Floats
 
 
@@ -10,4 +12,7 @@ def finite(value: float) -> float | None:
 
 
 def finite_list(values: Floats) -> list[float | None]:
-    return [value if math.isfinite(value) else None for value in values.tolist()]
+    listed: list[float | None] = values.tolist()
+    for index in (~np.isfinite(values)).nonzero()[0]:
+        listed[index] = None
+    return listed

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from typing_extensions import TypedDict
+
 from foldwise.schemas.base import Label, Schema
 
 Cell = Label | None
@@ -38,6 +40,6 @@ class StoredDataset(Schema):
 Dataset = TableDataset | RecordsDataset | MatrixDataset | StoredDataset
 
 
-class ColumnSummary(Schema):
+class ColumnSummary(TypedDict):  # Not a model: there may be a hundred thousand.
     name: str
     kind: Literal["numeric", "date", "categorical"]

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from foldwise.schemas.base import Label, Notice, Schema
 from foldwise.schemas.classification import Confusion, Roc
@@ -12,7 +13,7 @@ from foldwise.schemas.predictions import Predictions
 from foldwise.schemas.selection_request import Family, SelectionSpec, Task
 
 
-class Term(Schema):
+class Term(TypedDict):  # Not a model: there may be a million.
     name: str
     value: float
 

@@ -57,7 +57,7 @@ def from_gram(design: Design, gram: Floats, least_lambda: float) -> Spectrum | N
 
 def _from_row_products(design: Design, least_lambda: float) -> Spectrum | None:
     columns = design.encoded(slice(None))
-    parts = [columns[:, part] for part in blocks(design.width, 1 << 6, design.width // 4)]
+    parts = [columns[:, part] for part in blocks(design.width, 1 << 6, -(-design.width // 4))]
     dual = Dual(design, np.add.reduce(parallel_map(lambda x: x @ x.T, parts)), columns)
     spectrum = dual.spectrum()
     size = max(spectrum.eigenvalues.max(initial=0), dual.trace / len(columns))
