@@ -30,7 +30,10 @@ def test_what_is_stored_comes_back_after_reopening(store, backend):
 
     np.testing.assert_array_equal(store.load_dataset("ann", described.id).values, table().values)
     assert store.describe_dataset("ann", described.id) == described
-    assert [(c.name, c.kind) for c in described.columns] == [("x", "numeric"), ("日本語\0", "date")]
+    assert [tuple(c.values()) for c in described.columns] == [
+        ("x", "numeric"),
+        ("日本語\0", "date"),
+    ]
     assert store.load_model("ann", model_id) == MODEL
     assert [model.target for model in store.list_models("ann", 10).items] == ["a\0'; --"]
 
