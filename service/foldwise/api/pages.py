@@ -8,14 +8,10 @@ from fastapi.responses import HTMLResponse, JSONResponse
 
 from foldwise.api.handover import hand_over
 from foldwise.report import page
-from foldwise.report.media import HTML
 
-# A route's `responses`.
+# A route's `responses`. As a second content type, it would make generated clients' replies a union.
 ALSO_HTML: dict[int | str, dict[str, Any]] = {
-    200: {
-        "description": "JSON, or with `Accept: text/html` one self-contained page with plots.",
-        "content": {HTML: {"schema": {"type": "string"}}},
-    }
+    200: {"description": "JSON, or with `Accept: text/html` one self-contained page with plots."}
 }
 
 router = APIRouter(include_in_schema=False)
