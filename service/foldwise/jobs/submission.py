@@ -13,11 +13,11 @@ from foldwise.compute.messages import Upload
 from foldwise.compute.worker_main import Link
 from foldwise.data.table import Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
-from foldwise.ingest.request import Body, Submission, read_request
+from foldwise.ingest.request import Submission
 from foldwise.ingest.stored_table import dump_table
 from foldwise.jobs.records import UNFINISHED
 from foldwise.operations.context import Context
-from foldwise.operations.exchange import store_of
+from foldwise.operations.exchange import read, store_of
 from foldwise.operations.select import select
 from foldwise.operations.tasks import ESTIMATE_SLACK
 from foldwise.schemas.selection_request import SelectionSpec
@@ -61,8 +61,7 @@ def submit_job(link: Link, upload: Upload, idempotency_key: str | None) -> str:
         _dry_run(submission, settings)
         link.settle()
 
-    body = Body(upload.content.view(), upload.content_type, upload.content_encoding)
-    submission = read_request(body, SelectionSpec, settings.limits, find_dataset)
+    submission = read(link, upload, SelectionSpec, find_dataset)
     tables = [
         stored_ids.pop(0) if table.stored else dump_table(table)
         for table in (submission.dataset, submission.test)

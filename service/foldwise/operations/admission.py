@@ -12,7 +12,8 @@ from foldwise.operations.context import Context
 from foldwise.operations.plan import Plan
 from foldwise.operations.study import check_cells
 from foldwise.parallel import core_count
-from foldwise.selection.costs import Needs, fit_cost, validation_cost
+from foldwise.selection.costs import Needs, validation_cost
+from foldwise.selection.diagnostics import Trace
 from foldwise.selection.grids import TYPICAL_GRID, Entry
 from foldwise.selection.runner import ProgressRunner, Runner
 from foldwise.solvers.base import Recipe
@@ -33,7 +34,7 @@ def admit_selection(plan: Plan, context: Context, extra_seconds: float = 0) -> R
         shares = plan.outer.splits.training_sizes(len(sample)) / len(sample)
         seconds *= 1 + float((shares**1.5).sum())
     if "path" in plan.spec.include:
-        seconds += 2 * sum(fit_cost(sample, *grid).seconds for grid in grids)
+        seconds += sum(Trace.cost(sample, *grid) for grid in grids)
         _check_path_size(grids, sample)
     # Each recipe's best held-out predictions are kept until the search ends.
     kept = 8 * len(grids) * len(validation.splits.tests.positions) * len(sample.targets)

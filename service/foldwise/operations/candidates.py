@@ -11,7 +11,6 @@ from foldwise.operations.numbers import finite, finite_list
 from foldwise.operations.study import Study
 from foldwise.schemas.selection_response import Candidate, Finalist, PathCandidate
 from foldwise.selection.choice import Choice
-from foldwise.selection.costs import fit_cost
 from foldwise.selection.diagnostics import Trace, Traced
 from foldwise.selection.metrics.base import root_sum_of_squares
 from foldwise.selection.roc import fold_average
@@ -72,12 +71,8 @@ def describe_candidates(
     paths = [(entry, path) for entry, own in enumerate(choice.paths) for path in own.values()]
     traces: Sequence[Traced | None] = [None] * len(paths)
     if with_path:
-        validation, sample = choice.validation, choice.validation.sample
-        grids = [(path.best.recipe, path.lambdas) for _, path in paths]
-        units = [
-            Trace(validation, r, own, 2 * fit_cost(sample, r, len(own)).seconds) for r, own in grids
-        ]
-        traces = runner.run(sample.observations, units)
+        units = [Trace.of(choice.validation, path.best.recipe, path.lambdas) for _, path in paths]
+        traces = runner.run(choice.validation.sample.observations, units)
 
     described: list[dict[str, object]] = []
     for (entry, path), traced in zip(paths, traces, strict=True):

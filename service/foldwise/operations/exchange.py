@@ -1,5 +1,6 @@
 """How a task in a worker reads its request, reaches the store, and writes its reply."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 from foldwise.compute.messages import Reply, Upload
 from foldwise.compute.spool import Spool
 from foldwise.compute.worker_main import Link
+from foldwise.data.table import Table
 from foldwise.ingest.request import Body, Submission, read_request
 from foldwise.schemas.base import Schema
 from foldwise.settings import Settings
@@ -22,9 +24,14 @@ def store_of(settings: Settings) -> Store:
     return Store(settings)
 
 
-def read(link: Link, upload: Upload, spec_type: type[Spec]) -> Submission[Spec]:
+def read(
+    link: Link,
+    upload: Upload,
+    spec_type: type[Spec],
+    find_dataset: Callable[[str], Table] | None = None,
+) -> Submission[Spec]:
     body = Body(upload.content.view(), upload.content_type, upload.content_encoding)
-    find_dataset = partial(store_of(link.settings).load_dataset, upload.owner)
+    find_dataset = find_dataset or partial(store_of(link.settings).load_dataset, upload.owner)
     return read_request(body, spec_type, link.settings.limits, find_dataset)
 
 

@@ -13,7 +13,6 @@ from foldwise.operations.study import Study
 from foldwise.report.exhibits import CoefficientPath, Exhibits
 from foldwise.report.selection import selection_page
 from foldwise.selection.choice import Choice
-from foldwise.selection.costs import fit_cost
 from foldwise.selection.diagnostics import Trace
 from foldwise.selection.trials import best_of
 
@@ -55,8 +54,7 @@ def _trace(choice: Choice, entry: int) -> Trace:
     tried = np.sort(choice.paths[entry][best.recipe].lambdas)
     steps = np.linspace(0, len(tried) - 1, _MOST_STEPS).round().astype(int)
     lambdas = np.union1d(tried[steps], [best.strength])
-    seconds = 2 * fit_cost(choice.validation.sample, best.recipe, len(lambdas)).seconds
-    return Trace(choice.validation, best.recipe, lambdas, seconds)
+    return Trace.of(choice.validation, best.recipe, lambdas)
 
 
 def _standardised(fit: Fit, sample: Sample, study: Study) -> tuple[list[str], Floats]:

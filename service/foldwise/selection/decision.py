@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
+from foldwise.selection.metrics.ranks import SCORE_ROUNDING
 from foldwise.selection.roc import pooled_curves
 from foldwise.selection.truth import Truth
-
-_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -53,13 +52,13 @@ class Decision:
 def centre(scores: Floats, featureless: Floats) -> Floats:
     """Leaving rows out moves the intercept against their labels; this takes that back out."""
     centred = scores - featureless
-    centred[np.abs(centred) < _ROUNDING] = 0  # Even the rounding would follow the labels.
+    centred[np.abs(centred) < SCORE_ROUNDING] = 0  # Even the rounding would follow the labels.
     return centred
 
 
 def above(scores: Floats, threshold: Floats | float) -> Ints:
     """Two classes. A score that is the threshold, to rounding, is not above it."""
-    return (scores[..., 0, :] > threshold + _ROUNDING).astype(np.int64)
+    return (scores[..., 0, :] > threshold + SCORE_ROUNDING).astype(np.int64)
 
 
 def largest(scores: Floats, divisors: Floats) -> Ints:

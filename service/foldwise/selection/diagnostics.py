@@ -9,7 +9,7 @@ from foldwise.data.bases import Rbf
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Blocks, Observations, Sample
 from foldwise.parallel import parallel_map
-from foldwise.selection.costs import lambda_batch
+from foldwise.selection.costs import fit_cost, lambda_batch
 from foldwise.selection.splits import Splits
 from foldwise.selection.truth import classes_of
 from foldwise.selection.validation import Criterion, Validation
@@ -47,6 +47,15 @@ class Trace:
     recipe: Recipe
     lambdas: Floats
     seconds: float
+
+    @classmethod
+    def of(cls, validation: Validation, recipe: Recipe, lambdas: Floats) -> "Trace":
+        return cls(validation, recipe, lambdas, cls.cost(validation.sample, recipe, len(lambdas)))
+
+    @staticmethod
+    def cost(sample: Sample, recipe: Recipe, lambdas: int) -> float:
+        """In seconds: a fit, and about as much again to score it."""
+        return 2 * fit_cost(sample, recipe, lambdas).seconds
 
     def __call__(self, observations: Observations) -> Traced:
         validation = self.validation.on(observations)

@@ -26,17 +26,6 @@ class Criterion:
         """Every metric of the task."""
         return CLASSIFICATION_METRICS if self.decision else REGRESSION_METRICS
 
-    def guesses(
-        self, truth: Truth, scores: Floats, means: Floats, intercept: float, *, labels: bool
-    ) -> Guesses:
-        """`means` are of the training targets; `intercept` is the share of fits that have one."""
-        if self.decision is None:
-            return Guesses(scores)
-        centred = centre(scores, means * intercept)
-        if not labels:
-            return Guesses(centred)
-        return Guesses(centred, self.decision.held_out_labels(truth, scores, centred, means))
-
 
 @dataclass(frozen=True)
 class Validation:
@@ -74,11 +63,14 @@ class Validation:
         return splits.tests.spread((others[1:] / others[0]).reshape(len(truth.targets), -1))
 
     def guesses(self, scores: Floats, intercept: float, *, labels: bool = False) -> Guesses:
-        if self.criterion.decision is None:
+        """`intercept` is the share of the fits that have one."""
+        if (decision := self.criterion.decision) is None:
             return Guesses(scores)
-        labels = labels or self.criterion.metric.needs_labels
         means = self.training_means
-        return self.criterion.guesses(self.truth, scores, means, intercept, labels=labels)
+        centred = centre(scores, means * intercept)
+        if not (labels or self.criterion.metric.needs_labels):
+            return Guesses(centred)
+        return Guesses(centred, decision.held_out_labels(self.truth, scores, centred, means))
 
     def judge(self, scores: Floats, intercept: bool) -> Floats:
         """Rows of score, standard error, squared error and absolute error, by candidate."""

@@ -10,7 +10,7 @@ from foldwise.data.arrays import Bools, Floats, Ints
 from foldwise.selection.metrics.base import Metric, jackknife, mean_where_defined
 from foldwise.selection.truth import Guesses, Truth
 
-_ROUNDING = 1e-14  # Of a score near ±1.
+SCORE_ROUNDING = 1e-14  # Of a score near ±1.
 _JACKKNIFE_BUDGET = 10**6  # Rows × deletions, past which clusters are deleted in blocks.
 
 
@@ -104,7 +104,7 @@ def _tie_ends(scores: Floats, order: Ints, tolerance: float) -> Bools:
     for candidate, output in np.ndindex(scores.shape[:2]):
         line, ranked = scores[candidate, output], order[candidate, output]
         spread = min(line[ranked[0]] - line[ranked[-1]], 1.0)
-        gap = max(tolerance * spread, _ROUNDING) if tolerance else 0.0
+        gap = max(tolerance * spread, SCORE_ROUNDING) if tolerance else 0.0
         for i in range(len(line) - 1):
             ends[candidate, output, i] = line[ranked[i]] - line[ranked[i + 1]] > gap
     return ends
