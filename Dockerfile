@@ -20,7 +20,7 @@ ENV PATH=/opt/foldwise/bin:$PATH \
     FOLDWISE_DATA_DIR=/data \
     NUMBA_CACHE_DIR=/home/foldwise/compiled
 # Compiles the solvers now. A container on another kind of CPU compiles them again as it starts.
-RUN python -c "import foldwise.operations.preload"
+RUN python -c "import foldwise.server.tasks.preload"
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=180s \

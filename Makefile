@@ -10,7 +10,7 @@ run: $(READY)
 	$(BIN)/foldwise serve $(ARGS)
 
 test: $(DEV_READY)
-	$(BIN)/python -c "import foldwise.operations.preload"
+	$(BIN)/python -c "import foldwise.server.tasks.preload"
 	$(BIN)/python -m pytest -m "not slow" -n 2 --dist loadfile $(ARGS)
 
 lint: $(DEV_READY)

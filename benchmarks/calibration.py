@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 from benchmarks.common import print_header, print_row, table_of
 from foldwise import parallel
 from foldwise.limits import Limits
-from foldwise.operations.plan import make_plan
+from foldwise.planning.plan import make_plan
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.selection import assessment
 from foldwise.selection.estimates import estimate

@@ -15,13 +15,13 @@ from functools import partial
 import numpy as np
 import psutil
 
-from foldwise.compute.dask_runner import dask_runner
 from foldwise.ingest.json_dataset import table_from
 from foldwise.operations.context import Context
 from foldwise.operations.select import select
 from foldwise.parallel import use_cores
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.selection.runner import LocalRunner
+from foldwise.server.compute.dask_runner import dask_runner
 from tests.jobs import units, work
 from tests.jobs.services import Cluster
 from tests.server import Server

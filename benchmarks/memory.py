@@ -17,8 +17,8 @@ from foldwise.data.table import Column, Table
 from foldwise.limits import Limits
 from foldwise.operations.context import Context
 from foldwise.operations.select import select
-from foldwise.operations.warm_up import warm_up
 from foldwise.schemas.selection_request import SelectionSpec
+from foldwise.server.tasks.warm_up import warm_up
 
 RIDGE = {"models": [{"family": "ridge"}]}
 LOO, UNASSESSED = {"validation": {"method": "loo"}}, {"assessment": {"method": "none"}}

@@ -8,7 +8,7 @@ import typer
 from pydantic import ValidationError
 
 from foldwise.errors import FoldwiseError
-from foldwise.settings import Settings
+from foldwise.server.settings import Settings
 
 main = typer.Typer(
     help="Model selection as a REST service. Settings are FOLDWISE_* environment variables.",
@@ -24,9 +24,9 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
 ) -> None:
     """Run the service until it is interrupted."""
-    from foldwise.api.access import NEEDS_KEYS, is_loopback
-    from foldwise.api.server import run_server
-    from foldwise.app import create_app
+    from foldwise.server.api.access import NEEDS_KEYS, is_loopback
+    from foldwise.server.api.server import run_server
+    from foldwise.server.app import create_app
 
     settings = _settings()
     if not (is_loopback(host) or settings.api_keys or settings.behind_gateway):
@@ -41,7 +41,7 @@ def serve(
 @main.command()
 def openapi() -> None:
     """Print the OpenAPI document."""
-    from foldwise.app import create_app
+    from foldwise.server.app import create_app
 
     print(json.dumps(create_app(_settings()).openapi(), indent=1))
 

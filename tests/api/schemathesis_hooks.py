@@ -4,7 +4,7 @@ import random
 
 import schemathesis
 
-from foldwise.api.examples import PREDICTIONS
+from foldwise.server.api.examples import PREDICTIONS
 
 MODEL = next(iter(PREDICTIONS.values()))["model"]
 TABLE = {

@@ -5,8 +5,8 @@ import httpx
 import pytest
 from starlette.responses import Response
 
-from foldwise.api.access import AccessMiddleware
-from foldwise.settings import Settings
+from foldwise.server.api.access import AccessMiddleware
+from foldwise.server.settings import Settings
 from tests.api.bodies import refusal, ridge
 from tests.server import FOLDWISE, Server, environment, wait_for
 

@@ -6,7 +6,7 @@ from json import loads
 def test_an_exception_is_logged_by_its_place_and_never_its_message():
     program = """
 import logging
-from foldwise.logs import configure_logging
+from foldwise.server.logs import configure_logging
 configure_logging("info")
 try:
     float("priv" + "ate")

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from foldwise import settings
 from foldwise.limits import Limits
+from foldwise.server import settings
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_the_worker_count_follows_the_usable_cores():
     program = """
 import os
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-from foldwise.settings import Settings
+from foldwise.server.settings import Settings
 print(Settings().workers)
 """
     assert subprocess.check_output([sys.executable, "-c", program]) == b"1\n"

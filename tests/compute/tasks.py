@@ -5,8 +5,8 @@ import os
 import signal
 import time
 
-from foldwise.compute.spool import Spool
 from foldwise.errors import UnusableError
+from foldwise.server.compute.spool import Spool
 
 
 def pid(link):

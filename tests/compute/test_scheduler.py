@@ -7,12 +7,12 @@ import signal
 import psutil
 import pytest
 
-from foldwise.compute.messages import Task, TaskFailedError, WorkerDiedError
-from foldwise.compute.scheduler import Scheduler
-from foldwise.compute.spool import INLINE_BYTES, Spool
-from foldwise.compute.worker import preload_workers
 from foldwise.errors import DeadlineError, UnavailableError, UnusableError
-from foldwise.settings import Settings
+from foldwise.server.compute.messages import Task, TaskFailedError, WorkerDiedError
+from foldwise.server.compute.scheduler import Scheduler
+from foldwise.server.compute.spool import INLINE_BYTES, Spool
+from foldwise.server.compute.worker import preload_workers
+from foldwise.server.settings import Settings
 
 pytestmark = pytest.mark.anyio
 
@@ -142,7 +142,7 @@ async def test_a_task_that_overstays_runs_anew_unless_it_has_stored_something(
     scheduler, begin, tmp_path, monkeypatch, function, runs
 ):
     await until(lambda: scheduler.foreground.alive == scheduler.foreground.size)
-    monkeypatch.setattr("foldwise.compute.scheduler._GRACE_SECONDS", 0)
+    monkeypatch.setattr("foldwise.server.compute.scheduler._GRACE_SECONDS", 0)
     monkeypatch.setattr(scheduler.lanes[0], "seconds", 0.001)
     blocking = [begin(name, large=True) for name in "abc"]
     overstaying = begin("slow", function)

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from obstore.store import from_url
 
-from foldwise.settings import Settings
-from foldwise.storage.store import Store
-from foldwise.storage.tables import loose_blobs
+from foldwise.server.settings import Settings
+from foldwise.server.storage.store import Store
+from foldwise.server.storage.tables import loose_blobs
 from tests.jobs.services import S3, Postgres
 
 __all__ = ["backend", "postgres", "s3", "shared_backend", "store"]

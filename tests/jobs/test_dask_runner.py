@@ -11,15 +11,15 @@ import numpy as np
 import psutil
 import pytest
 
-from foldwise.compute.messages import WorkerDiedError
 from foldwise.errors import UnavailableError, UnusableError
+from foldwise.server.compute.messages import WorkerDiedError
 from tests.jobs import units
 from tests.jobs.services import Cluster
 from tests.jobs.work import has_ended
 from tests.server import wait_for
 
 pytestmark = pytest.mark.slow
-dask_runner = pytest.importorskip("foldwise.compute.dask_runner").dask_runner
+dask_runner = pytest.importorskip("foldwise.server.compute.dask_runner").dask_runner
 
 DATA = {"large": np.arange(10**6, dtype=float), "small": np.arange(3)}
 
@@ -58,7 +58,7 @@ def test_units_spread_over_the_workers_which_each_get_the_data_once(cluster, tmp
 
 
 def test_results_that_are_slow_to_fetch_all_arrive(cluster, monkeypatch):
-    monkeypatch.setattr("foldwise.compute.dask_runner._CHECK_SECONDS", 0.005)
+    monkeypatch.setattr("foldwise.server.compute.dask_runner._CHECK_SECONDS", 0.005)
     with dask_runner(cluster.address) as runner:
         results = runner.together([partial(runner.run, DATA, [units.Echo()])] * 8)
     np.testing.assert_array_equal(results, [[DATA["large"]]] * 8)

@@ -7,9 +7,9 @@ import pytest
 
 from foldwise.data.table import Column, Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
-from foldwise.jobs.leases import LeaseLostError, Leases
-from foldwise.jobs.records import JobRecords
-from foldwise.jobs.submission import JobRequest, enqueue
+from foldwise.server.jobs.leases import LeaseLostError, Leases
+from foldwise.server.jobs.records import JobRecords
+from foldwise.server.jobs.submission import JobRequest, enqueue
 from tests.jobs.fixtures import blobs_in, sweep_much_later
 
 TABLE = Table((Column("x", "numeric"),), np.ones((2, 1)))

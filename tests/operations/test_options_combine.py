@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from foldwise.limits import Limits
-from foldwise.operations.plan import make_plan
+from foldwise.planning.plan import make_plan
 from foldwise.schemas.selection_request import SelectionSpec
 from tests.reference_selection import Procedure
 from tests.support import read, regression

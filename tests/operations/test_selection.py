@@ -9,7 +9,7 @@ import pytest
 from foldwise.errors import FoldwiseError
 from foldwise.limits import Limits
 from foldwise.operations.context import Context
-from foldwise.operations.splitting import METHODS
+from foldwise.planning.splitting import METHODS
 from foldwise.schemas.selection_request import Family, MetricName, ValidationSpec
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from foldwise.solvers.registry import SOLVERS

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from foldwise.jobs import execution
 from foldwise.report.media import prefers_html
+from foldwise.server.jobs import execution
 from tests.report.tables import AS_HTML, AWKWARD, RIDGE, dots, figure, parsed, table, texts
 from tests.server import wait_for
 

@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 
 from foldwise.data.table import Column, Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
-from foldwise.storage import migrations, shelves, tables
+from foldwise.server.storage import migrations, shelves, tables
 from tests.jobs.fixtures import blobs_in, open_store, sweep_much_later
 
 MODEL = b'{"task": "regression", "target": "a\\u0000\'; --"}'

@@ -9,9 +9,9 @@ from foldwise.data.sample import Sample
 from foldwise.errors import UnusableError
 from foldwise.limits import Limits
 from foldwise.operations.context import Context
-from foldwise.operations.plan import Plan
-from foldwise.operations.study import check_cells
 from foldwise.parallel import core_count
+from foldwise.planning.plan import Plan
+from foldwise.planning.study import check_cells
 from foldwise.selection.costs import Needs, validation_cost
 from foldwise.selection.diagnostics import Trace
 from foldwise.selection.grids import TYPICAL_GRID, Entry

@@ -4,16 +4,16 @@ import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Table
+from foldwise.describe.candidates import describe_selected, hyperparameters
+from foldwise.describe.numbers import finite_list
 from foldwise.errors import UnusableError
 from foldwise.operations.admission import admit, admit_selection, checked_grids
-from foldwise.operations.candidates import describe_selected, hyperparameters
 from foldwise.operations.context import Context
-from foldwise.operations.entries import approximation_notices, filled_models, make_entries
-from foldwise.operations.numbers import finite_list
-from foldwise.operations.plan import Plan, make_plan
 from foldwise.operations.select import check_soundness
-from foldwise.operations.splitting import DEFAULT_FOLDS
-from foldwise.operations.study import make_study
+from foldwise.planning.entries import approximation_notices, filled_models, make_entries
+from foldwise.planning.plan import Plan, make_plan
+from foldwise.planning.splitting import DEFAULT_FOLDS
+from foldwise.planning.study import make_study
 from foldwise.schemas.diagnostics import (
     BiasVarianceResponse,
     BiasVarianceSpec,

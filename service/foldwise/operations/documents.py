@@ -7,10 +7,8 @@ from foldwise.data.bases import Basis, Polynomial, Rbf
 from foldwise.data.fit import Encoder, Fit
 from foldwise.data.preparation import Preparation
 from foldwise.data.table import Column
-from foldwise.operations.inputs import Inputs
-from foldwise.operations.numbers import finite_list
-from foldwise.operations.study import Study
-from foldwise.schemas.model_document import (
+from foldwise.describe.numbers import finite_list
+from foldwise.model.document import (
     Classes,
     Member,
     ModelDocument,
@@ -18,6 +16,8 @@ from foldwise.schemas.model_document import (
     RbfBasis,
     Residuals,
 )
+from foldwise.planning.inputs import Inputs
+from foldwise.planning.study import Study
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
 from foldwise.selection.predictor import Predictor

@@ -7,13 +7,12 @@ from scipy.special import ndtr, ndtri
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Table
+from foldwise.describe.classes import describe_confusion, describe_curves
+from foldwise.describe.numbers import finite, finite_list
 from foldwise.errors import UnusableError, quoted
-from foldwise.operations.classes import describe_confusion, describe_curves
+from foldwise.fields import Notice, notice
 from foldwise.operations.context import Context
-from foldwise.operations.numbers import finite, finite_list
-from foldwise.operations.target import describe_target, target_name
-from foldwise.operations.wording import counted, notice
-from foldwise.schemas.base import Notice
+from foldwise.planning.target import describe_target, target_name
 from foldwise.schemas.evaluations import (
     Auc,
     Classifier,
@@ -28,6 +27,7 @@ from foldwise.selection.metrics.labels import confusion_matrix
 from foldwise.selection.metrics.ranks import AUC
 from foldwise.selection.roc import pooled_curves
 from foldwise.selection.truth import Guesses, Truth
+from foldwise.wording import counted
 
 _SECONDS_A_SCORE = 2e-7
 

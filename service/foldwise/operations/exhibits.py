@@ -6,10 +6,10 @@ from foldwise.data.arrays import Floats
 from foldwise.data.bases import Rbf
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Sample
-from foldwise.operations.coefficients import terms
+from foldwise.describe.coefficients import terms
 from foldwise.operations.context import Context
 from foldwise.operations.select import Selection
-from foldwise.operations.study import Study
+from foldwise.planning.study import Study
 from foldwise.report.exhibits import CoefficientPath, Exhibits
 from foldwise.report.selection import selection_page
 from foldwise.selection.choice import Choice

@@ -9,14 +9,14 @@ from foldwise.data.arrays import Bools, Floats, Ints, blocks
 from foldwise.data.sample import Features
 from foldwise.data.table import Label, Table
 from foldwise.errors import UnusableError
+from foldwise.fields import Notice, notice
+from foldwise.model.document import ModelDocument, Residuals
 from foldwise.operations.context import Context
 from foldwise.operations.documents import read_document
-from foldwise.operations.study import check_cells
-from foldwise.operations.wording import listed, notice, some_rows
-from foldwise.schemas.base import Notice
-from foldwise.schemas.model_document import ModelDocument, Residuals
+from foldwise.planning.study import check_cells
 from foldwise.schemas.predictions import Predictions, PredictionSpec
 from foldwise.selection.assessment import spread_of
+from foldwise.wording import listed, some_rows
 
 _SECONDS_A_CELL = 5e-9
 

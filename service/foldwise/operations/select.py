@@ -5,22 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.data.table import Label, Table
-from foldwise.errors import UnusableError
-from foldwise.operations.admission import admit_selection
-from foldwise.operations.advice import advise
-from foldwise.operations.candidates import (
+from foldwise.describe.advice import advise
+from foldwise.describe.candidates import (
     describe_candidates,
     describe_finalists,
     describe_selected,
 )
-from foldwise.operations.classes import describe_confusion, describe_curves
-from foldwise.operations.coefficients import coefficients
+from foldwise.describe.classes import describe_confusion, describe_curves
+from foldwise.describe.coefficients import coefficients
+from foldwise.describe.numbers import finite
+from foldwise.describe.summary import summarise
+from foldwise.errors import UnusableError
+from foldwise.operations.admission import admit_selection
 from foldwise.operations.context import Context
 from foldwise.operations.documents import write_document
-from foldwise.operations.numbers import finite
-from foldwise.operations.plan import Plan, make_plan
 from foldwise.operations.predict import prediction_fields
-from foldwise.operations.summary import summarise
+from foldwise.planning.plan import Plan, make_plan
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.schemas.selection_response import DataSummary, HeldOutPredictions, SelectionResponse

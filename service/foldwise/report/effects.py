@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.data.arrays import Floats
+from foldwise.fields import Label
 from foldwise.report import axes, words
 from foldwise.report.exhibits import CoefficientPath
 from foldwise.report.plot import COLOURS, Plot
 from foldwise.report.sweeps import setting_axis
-from foldwise.schemas.base import Label
 from foldwise.schemas.selection_response import Finalist, SelectionResponse
 
 _MOST_OUTPUTS = 6

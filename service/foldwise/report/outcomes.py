@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.data.arrays import Floats
+from foldwise.fields import Label
 from foldwise.report import axes, words
 from foldwise.report.plot import COLOURS, Plot
 from foldwise.report.sweeps import column
-from foldwise.schemas.base import Label
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.selection_response import SelectionResponse
 

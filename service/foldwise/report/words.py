@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from foldwise.schemas.base import Label
+from foldwise.fields import Label
 from foldwise.schemas.selection_response import Hyperparameters
 
 _LONGEST_NAME = 200

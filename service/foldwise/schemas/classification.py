@@ -1,6 +1,6 @@
 """How well scores separate classes."""
 
-from foldwise.schemas.base import Label, Schema
+from foldwise.fields import Label, Schema
 
 
 class RocPoint(Schema):

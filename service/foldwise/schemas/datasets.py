@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from foldwise.schemas.base import Label, Schema
+from foldwise.fields import Label, Schema
 
 Cell = Label | None
 

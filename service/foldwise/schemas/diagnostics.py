@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictInt
 
-from foldwise.schemas.base import Notice, Schema
+from foldwise.fields import Notice, Schema
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.selection_request import (
     MetricName,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from foldwise.schemas.base import Label, Notice, Number, Schema
+from foldwise.fields import Label, Notice, Number, Schema
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.datasets import Dataset
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from foldwise.schemas.base import Schema
+from foldwise.fields import Schema
 from foldwise.schemas.selection_response import SelectionResponse
 from foldwise.schemas.service import Problem
 from foldwise.schemas.stored import Page

@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import model_validator
 
-from foldwise.schemas.base import Label, Notice, Schema, Share
+from foldwise.fields import Label, Notice, Schema, Share
+from foldwise.model.document import ModelDocument
 from foldwise.schemas.datasets import Dataset
-from foldwise.schemas.model_document import ModelDocument
 
 
 class PredictionSpec(Schema):

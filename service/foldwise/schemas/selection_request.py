@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
-from foldwise.schemas.base import Label, Number, Positive, Schema, Seed, Share
+from foldwise.fields import Label, Number, Positive, Schema, Seed, Share
 from foldwise.schemas.datasets import Dataset
 
 Family = Literal["ridge", "lad", "kernel_ridge"]

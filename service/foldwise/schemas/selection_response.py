@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from foldwise.schemas.base import Label, Notice, Schema
+from foldwise.fields import Label, Notice, Schema
+from foldwise.model.document import ModelDocument
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.datasets import ColumnSummary
-from foldwise.schemas.model_document import ModelDocument
 from foldwise.schemas.predictions import Predictions
 from foldwise.schemas.selection_request import Family, SelectionSpec, Task
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from foldwise.schemas.base import Schema
+from foldwise.fields import Schema
 
 
 class Fault(Schema):

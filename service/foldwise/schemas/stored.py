@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from foldwise.schemas.base import Schema
+from foldwise.fields import Schema
 from foldwise.schemas.datasets import ColumnSummary, Dataset
 
 

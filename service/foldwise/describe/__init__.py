@@ -1,0 +1,1 @@
+"""Results as response fields and words."""

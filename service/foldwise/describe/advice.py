@@ -1,0 +1,122 @@
+"""Notices about a finished selection: what a statistician would point out, and what to do."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.data.arrays import Floats
+from foldwise.data.sample import Sample
+from foldwise.errors import quoted
+from foldwise.fields import Notice, notice
+from foldwise.planning.plan import Plan
+from foldwise.planning.study import Study
+from foldwise.selection.choice import Choice
+from foldwise.selection.estimates import Estimate
+from foldwise.selection.grids import edge, open_lambda_edge
+from foldwise.selection.leaks import revealing_features
+from foldwise.wording import counted, figure, listed
+
+_FEW_VALUES = 5
+_OUTLIER_GAP = 1.02  # How much more absolute error the choice by squared error must have.
+_HEAVY_TAILS = 1.35  # Root mean square over mean absolute error; 1.25 for normal errors.
+
+
+def advise(plan: Plan, choice: Choice, estimates: dict[str, Estimate]) -> Iterator[Notice]:
+    metric = plan.procedure.criterion.metric.name
+    if not estimates[metric].beats_baseline:
+        yield notice(
+            "no_better_than_baseline",
+            f"By {metric}, the model is not clearly better than one that ignores the features. Do "
+            "not rely on it: send more rows, or features that bear on the target.",
+        )
+    yield from _leaks(plan.study, choice.validation.sample, estimates)
+    yield from _edges(plan, choice)
+    if not plan.study.target.labels:
+        yield from _few_values(plan.study)
+    if not plan.study.target.labels and metric != "pinball":
+        yield from _outliers(choice)
+    failed = sum(int(np.isnan(p.scores).sum()) for own in choice.paths for p in own.values())
+    if failed:
+        yield notice(
+            "candidates_failed",
+            f"{counted(failed, 'candidate')} had no finite score and could not win. The usual "
+            "cause is a λ so small that rounding swamps it.",
+        )
+
+
+def _few_values(study: Study) -> Iterator[Notice]:
+    targets = study.sample.targets[0]
+    if len(set(targets[:50].tolist())) > _FEW_VALUES or len(targets) < 4 * _FEW_VALUES:
+        return
+    if 2 < len(values := np.unique(targets)) <= _FEW_VALUES and (values % 1 == 0).all():
+        yield notice(
+            "few_target_values",
+            f"{quoted(study.target.name)} holds only {len(values)} whole numbers, and was treated "
+            'as a quantity. If they are codes, set "task": "classification"; if one means unknown, '
+            "send null for it.",
+        )
+
+
+def _leaks(study: Study, sample: Sample, estimates: dict[str, Estimate]) -> Iterator[Notice]:
+    advice = "If that is not known before the target is, list the cause in 'ignore'."
+    names = [c.name for c in study.inputs.numeric] + [c.name for c in study.inputs.categorical]
+    # Any model can use such a feature, so a mediocre result rules one out.
+    skill = estimates["auc" if study.target.labels else "r2"].value
+    if skill < 0.8:
+        return
+    if found := [names[index] for index in revealing_features(sample, bool(study.target.labels))]:
+        message = f"The target follows almost exactly from {listed(found)} alone. {advice}"
+        yield notice("feature_reveals_target", message)
+    elif not study.target.labels and skill > 1 - 1e-6:
+        message = f"The target is almost exactly a formula of the features. {advice}"
+        yield notice("feature_reveals_target", message)
+
+
+def _edges(plan: Plan, choice: Choice) -> Iterator[Notice]:
+    entry, paths = plan.procedure.entries[choice.winning_entry], choice.paths[choice.winning_entry]
+    path = paths[choice.selected.recipe]
+    strength, sigma = path.best.strength, path.best.recipe.sigma
+    if entry.lambdas:
+        if strength > 0 and (side := edge(path.lambdas, strength)):
+            yield _edge_notice("lambda", "λ", strength, side)
+    elif side := open_lambda_edge(path):
+        yield notice(
+            "lambda_at_grid_edge",
+            f"The score was still improving at λ = {figure(strength)}, where the automatic grid "
+            f"stops. Give {'larger' if side > 0 else 'smaller'} 'lambdas' to go further.",
+        )
+    if sigma and entry.sigmas and (side := edge(np.array(entry.sigmas), sigma)):
+        yield _edge_notice("sigma", "σ", sigma, side)
+
+
+def _edge_notice(key: str, symbol: str, value: float, side: int) -> Notice:
+    return notice(
+        f"{key}_at_grid_edge",
+        f"The best {symbol}, {figure(value)}, is the {'largest' if side > 0 else 'smallest'} one "
+        f"tried, so a better one may lie beyond. Extend '{key}s', or leave it out.",
+    )
+
+
+def _outliers(choice: Choice) -> Iterator[Notice]:
+    paths = [path for own in choice.paths for path in own.values()]
+    if len({path.best.recipe.family for path in paths}) < 2:
+        return
+    families = [path.best.recipe.family for path in paths for _ in path.lambdas]
+    squared = _worst_if_undefined([path.squared_errors for path in paths])
+    absolute = _worst_if_undefined([path.absolute_errors for path in paths])
+    by_squares, by_sizes = squared.argmin(), absolute.argmin()
+    if (
+        families[by_squares] != families[by_sizes]
+        and absolute[by_squares] > _OUTLIER_GAP * absolute[by_sizes]
+        and np.sqrt(squared[by_sizes]) > _HEAVY_TAILS * absolute[by_sizes]
+    ):
+        yield notice(
+            "outliers_suspected",
+            f"Squared error prefers {families[by_squares]} and absolute error prefers "
+            f'{families[by_sizes]}, which points to outliers. Use "metric": "mae" if typical '
+            'rows matter most, and "mse" if large misses do.',
+        )
+
+
+def _worst_if_undefined(errors: list[Floats]) -> Floats:
+    return np.nan_to_num(np.concatenate(errors), nan=np.inf)

@@ -1,0 +1,25 @@
+"""The columns that a model reads, as its document describes them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from foldwise.fields import Items, Label, Number, Schema
+
+
+class NumericInput(Schema):
+    name: str
+    kind: Literal["numeric", "date"]
+    low: Number | None
+    """With `high`, the range of the training rows. Null if they held no value."""
+    high: Number | None
+    had_missing: StrictBool
+    """Whether any training row lacked a value."""
+
+
+class CategoricalInput(Schema):
+    name: str
+    levels: Annotated[Items[Label | None], Field(min_length=1)]
+    """One 0/1 column each. Null is the level of missing cells."""
+    as_written: StrictBool
+    """If false, letter case and spaces do not matter, and markers such as NA are missing."""

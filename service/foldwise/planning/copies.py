@@ -1,0 +1,73 @@
+"""Keeping models from being tested on rows that they have seen."""
+
+import numpy as np
+
+from foldwise.data.arrays import Ints
+from foldwise.data.sample import Sample
+from foldwise.data.table import Table
+from foldwise.errors import quoted
+from foldwise.fields import notice
+from foldwise.planning.inputs import recode
+from foldwise.planning.study import Study
+from foldwise.schemas.selection_request import ValidationSpec
+from foldwise.selection import copies
+from foldwise.wording import counted, listed
+
+_TOLERABLE_OVERLAP = 0.05
+
+
+def copy_groups(spec: ValidationSpec, groups: Ints | None, study: Study) -> Ints | None:
+    """Groups that also hold copies together; None if there are none, or they may part."""
+    sample, aside = study.sample, ""
+    if (found := copies.find_copies(sample)) is None:
+        if not (renumbered := copies.without_row_numbers(sample)):
+            return None
+        sample, found, columns = renumbered
+        aside = f" but for {listed([study.inputs.numeric[column].name for column in columns])}"
+    merged = found if groups is None else copies.joined(groups[sample.rows], found)
+    together = spec.copies == "together"
+    if spec.copies is None:
+        if copies.are_natural(sample, found):
+            return None
+        # A few chance copies can chain most of the caller's groups into one.
+        before = 0 if groups is None else len(np.unique(groups[sample.rows]))
+        together = int(merged.max()) + 1 >= max(before / 2, 3)
+
+    repeats = f"{counted(len(found) - int(found.max()) - 1, 'row')} repeat another exactly{aside}"
+    if together:
+        where = "outer " * (spec.method == "loo" and spec.copies is None)
+        advice = (
+            f"Copies stay on one side of each {where}split, so that no model is tested on a row "
+            'it has seen. If they are independent observations, set "copies": "apart".'
+        )
+    else:
+        advice = (
+            "Copies may fall on both sides of a split, which flatters flexible models unless they "
+            'are independent observations. Otherwise remove them, or set "copies": "together".'
+        )
+    study.notices.append(notice("duplicate_rows", f"{repeats}. {advice}"))
+    if not together:
+        return None
+    ids = np.zeros(study.table.row_count, dtype=np.int64)
+    ids[sample.rows] = merged
+    return ids
+
+
+def overlaps_training(spec: ValidationSpec, test: Sample, table: Table, study: Study) -> bool:
+    """Whether enough of a separate test set was seen in training to flatter the estimate."""
+    seen, what = np.zeros(len(test), dtype=bool), "repeat a training row"
+    if spec.copies != "apart":
+        seen = copies.also_in(test, study.sample)
+    if spec.group_by is not None and spec.group_by in table.positions and not seen.any():
+        known, own = (
+            t.labels(spec.group_by, as_written=False, strict=False) for t in (study.table, table)
+        )
+        seen = recode(own, [*known.levels], as_written=False)[test.rows] >= 0
+        what = f"belong to a training group of {quoted(spec.group_by)}"
+    if seen.any():
+        message = (
+            f"{int(seen.sum()):,} of the {counted(len(test), 'test row')} {what}, which flatters "
+            "the estimate. Remove them from one side, or send no test set."
+        )
+        study.notices.append(notice("test_overlaps_training", message))
+    return bool(seen.mean() > _TOLERABLE_OVERLAP)

@@ -1,0 +1,120 @@
+"""The column to predict, as numbers or as classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.data.arrays import Bools, Floats, Ints
+from foldwise.data.table import Label, Table, level_key
+from foldwise.errors import UnusableError, quoted
+from foldwise.fields import Notice, notice
+from foldwise.planning.inputs import levels_in, note_lookalikes, recode
+from foldwise.schemas.selection_request import Task
+from foldwise.selection.truth import class_codes
+from foldwise.wording import counted, listed
+
+_MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    labels: list[Label] | None = None  # None for regression. Of two, the negative comes first.
+    as_written: bool = False
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.labels else "regression"
+
+    @property
+    def output_labels(self) -> list[Label]:
+        """The class that each output scores."""
+        labels = self.labels or []
+        return labels[1:] if len(labels) == 2 else labels
+
+    def read(self, table: Table, rows: Ints, notices: list[Notice]) -> tuple[Floats, Ints]:
+        """outputs × all rows, and those of `rows` that have a target."""
+        table.column(self.name, table.pointer)
+        if self.labels is None:
+            targets = np.array([table.numbers(self.name)])
+            return targets, _with_target(rows, ~np.isnan(targets[0]), self.name, notices)
+        labels = table.labels(self.name, as_written=self.as_written, strict=False)
+        rows = _with_target(rows, labels.codes >= 0, self.name, notices)
+        classes = recode(labels, [*self.labels], as_written=self.as_written)
+        if len(strange := rows[classes[rows] < 0]):
+            problem = f"is none of the training classes, {listed(self.labels)}. Fix or remove it."
+            raise table.cell_error("unseen_class", int(strange[0]), self.name, problem)
+        return class_codes(classes, len(self.labels)), rows
+
+
+def target_name(name: str | None, table: Table) -> str:
+    if (name := table.default_target if name is None else name) is None:
+        columns = listed([column.name for column in table.columns] or ["?"])
+        detail = f"Set 'target' to the column to predict. The dataset has {columns}."
+        raise UnusableError("missing_target", detail, "/target")
+    return table.column(name, "/target").name
+
+
+def describe_target(
+    table: Table,
+    name: str,
+    rows: Ints,
+    notices: list[Notice],
+    *,
+    task: Task | None,
+    positive_label: Label | None = None,
+    as_written: bool = False,
+) -> Target:
+    if task is None and not as_written and table.column(name, "/target").kind != "categorical":
+        task = None if _has_two_values(table.numbers(name)[rows]) else "regression"
+    if task == "regression":
+        _refuse_positive_label(positive_label)
+        return Target(name)
+
+    labels = table.labels(name, as_written=as_written)
+    classes = [level for level in levels_in(labels, rows)[0] if level is not None]
+    if len(classes) < 2 or len(classes) > min(_MAX_CLASSES, max(len(rows) // 2, 20)):
+        filled = int((labels.codes[rows] >= 0).sum())
+        found = "one class or none" if len(classes) < 2 else f"{len(classes):,} distinct values"
+        detail = (
+            f"{quoted(name)} has {found} in the {counted(filled, 'row')} where it is not blank. "
+            f"Classification needs 2 to {_MAX_CLASSES:,} classes, with several rows each. Fill in "
+            "any blanks that stand for a class, and check 'target' and 'task'."
+        )
+        raise UnusableError("unusable_target", detail, "/target")
+    note_lookalikes(name, labels, as_written, notices)
+    if len(classes) > 2:
+        _refuse_positive_label(positive_label)
+    elif positive_label is not None:
+        keys = [level_key(label, as_written=as_written) for label in (*classes, positive_label)]
+        if keys[2] not in keys[:2]:
+            detail = f"{quoted(positive_label)} is not a class. Choose from {listed(classes)}."
+            raise UnusableError("unknown_label", detail, "/positive_label")
+        classes = classes[::-1] if keys[2] == keys[0] else classes
+    return Target(name, classes, as_written)
+
+
+def _has_two_values(values: Floats) -> bool:
+    values = values[~np.isnan(values)]
+    low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+    return bool(low < high and not ((low < values) & (values < high)).any())
+
+
+def _refuse_positive_label(positive_label: Label | None) -> None:
+    if positive_label is not None:
+        detail = "'positive_label' applies only to two classes. Leave it out."
+        raise UnusableError("inapplicable_option", detail, "/positive_label")
+
+
+def _with_target(rows: Ints, present: Bools, name: str, notices: list[Notice]) -> Ints:
+    kept = rows[present[rows]]
+    if not len(kept):
+        detail = f"No row has a value in {quoted(name)}. Send rows whose target is known."
+        raise UnusableError("too_few_rows", detail, "/target")
+    if len(kept) < len(rows):
+        message = (
+            f"Left out {counted(len(rows) - len(kept), 'row')} with no value in {quoted(name)}. "
+            "To predict them, send them to /v1/predictions."
+        )
+        notices.append(notice("rows_without_target", message))
+    return kept

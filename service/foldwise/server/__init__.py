@@ -1,0 +1,1 @@
+"""The HTTP service: routes, jobs, worker processes and storage."""

@@ -1,0 +1,160 @@
+"""Hands a request's body to a worker, unread, and the worker's reply back to the client."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import Request, Response
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from foldwise.errors import DeadlineError, TooLargeError, UnusableError
+from foldwise.report.media import headers_for
+from foldwise.server.api.access import owner_of
+from foldwise.server.api.problems import StalledError
+from foldwise.server.compute.lanes import ByteBudget
+from foldwise.server.compute.messages import Reply, Task, Upload
+from foldwise.server.compute.scheduler import Scheduler
+from foldwise.server.compute.spool import Spool
+from foldwise.server.settings import Settings
+
+_SMALL_BODY_BYTES = 4 * 2**20
+_STALL_SECONDS = 30
+# Work that ends sooner than this is not worth a worker's life, even if nobody waits for it.
+_HANG_UP_GRACE_SECONDS = 0.1
+
+
+async def answer(request: Request, function: str, *arguments: object) -> Response:
+    """Respond with the `Reply` that `function(link, upload, *arguments)` gives in a worker."""
+    return respond(request, await hand_over(request, function, *arguments))
+
+
+async def hand_over(request: Request, function: str, *arguments: object) -> Any:
+    """What `function(link, upload, *arguments)` returns in a worker."""
+    if request.scope["query_string"]:  # Ignored, `?ignore=id` would silently change nothing.
+        detail = "This route takes no query. Send options in the JSON body, or as form fields."
+        raise UnusableError("invalid_parameter", detail)
+    headers = request.headers
+    body = Spool()
+    budget: ByteBudget = request.app.state.scheduler.held_bytes
+    try:
+        async with _deadline(request.app.state.settings):
+            await _receive_body(request, body, budget)
+            upload = Upload(
+                body,
+                headers.get("content-type"),
+                headers.get("content-encoding"),
+                owner_of(request),
+                headers.get("accept"),
+            )
+            task = Task(function, (upload, *arguments))
+            return await _while_connected(request, task, large=body.size > _SMALL_BODY_BYTES)
+    finally:
+        budget.used -= body.size
+        body.close()
+
+
+def respond(request: Request, reply: Reply, status: int = 200) -> Response:
+    if reply.content.file is None:
+        response = Response(reply.content.view(), status, media_type=reply.media_type)
+    else:
+        response = _FileReply(reply, status, request.app.state.scheduler.held_bytes)
+    response.headers.update(headers_for(reply.media_type))
+    return response
+
+
+@asynccontextmanager
+async def _deadline(settings: Settings) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(settings.timeout_seconds):
+            yield
+    except TimeoutError:
+        raise DeadlineError(
+            "deadline_exceeded",
+            f"The work was stopped after {settings.timeout_seconds:g} seconds (timeout_seconds). "
+            "Ask for fewer candidates, folds or rows, or send a selection to /v1/jobs.",
+        ) from None
+
+
+async def _receive_body(request: Request, body: Spool, budget: ByteBudget) -> None:
+    limit: int = request.app.state.settings.max_body_bytes
+    declared = int(request.headers.get("content-length", 0))
+
+    def make_room(size: int) -> None:
+        if size > limit:
+            raise _too_large(limit)
+        budget.check(size - body.size, small=max(size, declared) <= _SMALL_BODY_BYTES)
+
+    make_room(declared)
+    more = True
+    while more:
+        try:
+            async with asyncio.timeout(_STALL_SECONDS):
+                message = await request.receive()
+        except TimeoutError:
+            detail = f"No more of the body came for {_STALL_SECONDS} seconds. Send it again."
+            raise StalledError("upload_stalled", detail) from None
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunk, more = message.get("body", b""), message.get("more_body", False)
+        make_room(body.size + len(chunk))
+        budget.used += len(chunk)
+        body.write(chunk)
+
+
+def _too_large(limit: int) -> TooLargeError:
+    return TooLargeError(
+        "body_too_large",
+        f"The body is over the limit of {limit:,} bytes (max_body_bytes). Send fewer rows or "
+        "columns or a Parquet file, or raise FOLDWISE_MAX_BODY_BYTES.",
+    )
+
+
+async def _while_connected(request: Request, task: Task, *, large: bool) -> Any:
+    scheduler: Scheduler = request.app.state.scheduler
+    watchers: list[asyncio.Task[None]] = []
+
+    async def stop_on_hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        connected.reschedule(0)
+
+    timer = asyncio.get_running_loop().call_later(
+        _HANG_UP_GRACE_SECONDS, lambda: watchers.append(asyncio.create_task(stop_on_hang_up()))
+    )
+    try:
+        async with asyncio.timeout(None) as connected:
+            return await scheduler.run(task, large=large)
+    except TimeoutError:
+        raise ClientDisconnect from None
+    finally:
+        timer.cancel()
+        for watcher in watchers:
+            watcher.cancel()
+
+
+class _FileReply(Response):
+    """A long reply, sent as fast as the client reads it, and counted as held until then."""
+
+    def __init__(self, reply: Reply, status: int, budget: ByteBudget) -> None:
+        length = {"Content-Length": str(reply.content.size)}
+        super().__init__(None, status, length, reply.media_type)
+        self._content = reply.content
+        self._budget = budget
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._budget.used += self._content.size
+        try:
+            start = {"status": self.status_code, "headers": self.raw_headers}
+            await send({"type": "http.response.start", **start})
+            for chunk in self._content.chunks():
+                async with asyncio.timeout(_STALL_SECONDS):
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+                await asyncio.sleep(0)  # A fast reader would otherwise keep the loop to itself.
+            await send({"type": "http.response.body"})
+        except TimeoutError:
+            raise ClientDisconnect from None
+        finally:
+            self._budget.used -= self._content.size
+            self._content.close()

@@ -1,0 +1,107 @@
+"""Selections that run in the background."""
+
+import asyncio
+from contextlib import AbstractAsyncContextManager
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, FastAPI, Header, Request, Response
+
+from foldwise.report.media import HTML, prefers_html
+from foldwise.schemas.jobs import Job, JobEntry, JobPage, JobStatus
+from foldwise.schemas.selection_request import SelectionRequest
+from foldwise.server.api import examples
+from foldwise.server.api.access import Owner
+from foldwise.server.api.handover import hand_over, respond
+from foldwise.server.api.openapi import takes
+from foldwise.server.api.pages import ALSO_HTML
+from foldwise.server.api.problems import describe
+from foldwise.server.api.stored import PAGE_ITEMS, After, Limit
+from foldwise.server.compute.messages import Reply
+from foldwise.server.compute.spool import Spool
+from foldwise.server.jobs.dispatcher import Dispatcher
+from foldwise.server.jobs.records import JobRecords
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+
+def running_jobs(app: FastAPI) -> AbstractAsyncContextManager[None]:
+    """For the app's lifespan, once its workers are up."""
+    state = app.state
+    state.dispatcher = dispatcher = Dispatcher(
+        state.settings, state.store, state.scheduler, describe
+    )
+    return dispatcher.running()
+
+
+async def _records(request: Request) -> JobRecords:
+    dispatcher: Dispatcher = request.app.state.dispatcher
+    return dispatcher.records
+
+
+Records = Annotated[JobRecords, Depends(_records)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Makes a retry safe: the same key and request give the first job again.",
+    ),
+]
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_model=Job,
+    openapi_extra=takes(SelectionRequest, examples.SELECTIONS),
+)
+async def submit_job(
+    request: Request, records: Records, owner: Owner, key: IdempotencyKey = None
+) -> Response:
+    """Check a selection request now, and run it in the background."""
+    job_id = await hand_over(request, "foldwise.server.jobs.submission:submit_job", key)
+    reply = await asyncio.to_thread(lambda: _as_json(*records.read(owner, job_id)))
+    request.app.state.dispatcher.wake()
+    response = respond(request, reply, 202)
+    response.headers["Location"] = f"/v1/jobs/{job_id}"
+    return response
+
+
+@router.get("")
+def list_jobs(
+    records: Records,
+    owner: Owner,
+    limit: Limit = PAGE_ITEMS,
+    after: After = None,
+    status: JobStatus | None = None,
+) -> JobPage:
+    """Your jobs, newest first."""
+    return records.list(owner, limit, after, status)
+
+
+@router.get("/{id}", response_model=Job, responses=ALSO_HTML)
+def get_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
+    """A job's status and progress, and in the end its result or error."""
+    if prefers_html(request.headers.get("accept")) and (report := records.report(owner, id)):
+        return respond(request, Reply(Spool(bytes(report)), HTML))
+    return respond(request, _as_json(*records.read(owner, id)))
+
+
+@router.post("/{id}/cancel", response_model=Job)
+def cancel_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
+    """Stop a job. One that has already finished stays as it is."""
+    records.cancel(owner, id)
+    return respond(request, _as_json(*records.read(owner, id)))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_job(records: Records, owner: Owner, id: str) -> None:
+    """Stop a job if need be, and delete it with its data and result. A saved model stays."""
+    records.delete(owner, id)
+
+
+def _as_json(job: JobEntry, result: memoryview | None) -> Reply:
+    """The result is JSON already, and may be large: it is copied in, not parsed."""
+    head = job.model_dump_json().encode().removesuffix(b"}")
+    return Reply(Spool(b"".join([head, b',"result":', result or b"null", b"}"])))

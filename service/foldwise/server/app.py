@@ -1,0 +1,62 @@
+"""Puts the service together."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import metadata
+
+from fastapi import FastAPI
+
+from foldwise.server.api import jobs, modelling, openapi, pages, status, stored
+from foldwise.server.api.access import AccessMiddleware
+from foldwise.server.api.explorer import add_explorer
+from foldwise.server.api.problems import answer_errors_as_problems
+from foldwise.server.api.telemetry import Metrics, TelemetryMiddleware
+from foldwise.server.compute.messages import Task
+from foldwise.server.compute.scheduler import Scheduler
+from foldwise.server.compute.worker import preload_workers
+from foldwise.server.settings import Settings
+from foldwise.server.storage.store import Store
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Nothing is started or opened until the app's lifespan begins."""
+    package = metadata("foldwise")
+    app = FastAPI(
+        title="Foldwise",
+        version=package["Version"],
+        description=package["Summary"],
+        lifespan=_lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.settings = settings
+    app.state.store = Store(settings)
+    app.state.database_check = None
+    app.state.scheduler = Scheduler(settings, Task("foldwise.server.tasks.modelling:prepare"))
+    app.state.metrics = Metrics(app.state.scheduler)
+
+    app.include_router(modelling.router)
+    app.include_router(stored.router)
+    app.include_router(jobs.router)
+    app.include_router(status.router)
+    app.include_router(pages.router)
+    add_explorer(app)
+    answer_errors_as_problems(app)
+    app.add_middleware(AccessMiddleware, settings=settings)
+    app.add_middleware(TelemetryMiddleware, metrics=app.state.metrics)
+    app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    preload_workers(["foldwise.cli", "foldwise.server.tasks.preload"])
+    async with AsyncExitStack() as stack:
+        stack.callback(app.state.store.close)
+        await stack.enter_async_context(app.state.scheduler.running())
+        await stack.enter_async_context(jobs.running_jobs(app))
+        yield

@@ -1,0 +1,81 @@
+"""What the server and its workers say to each other."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from foldwise.errors import UnavailableError
+from foldwise.server.compute.spool import Spool
+
+# Work that should take no longer than this on one core counts as quick.
+QUICK_SECONDS = 0.1
+
+
+class Task(NamedTuple):
+    """A call of `function(link, *arguments)` in a worker.
+
+    The function is named, as in "package.module:function", so that the server need not import it.
+    """
+
+    function: str
+    arguments: tuple[Any, ...] = ()
+
+
+class Outcome(NamedTuple):
+    result: Any
+    error: Exception | None
+    bloated: bool  # The worker holds so much memory that a new one should take its place.
+
+
+class Progress(NamedTuple):
+    share: float
+
+
+class Spent(NamedTuple):
+    """What a task has cost so far, in seconds on one core."""
+
+    seconds: float
+
+
+class Costly(NamedTuple):
+    """May the task go on, given that it expects to take this long on one core?"""
+
+    seconds: float
+
+
+class Settling:
+    """May the task store something, after which it must not be run anew?"""
+
+
+Remark = Progress | Spent | Costly | Settling  # What a task may say before its outcome.
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A request's body, unread, and who sent it."""
+
+    content: Spool
+    content_type: str | None
+    content_encoding: str | None
+    owner: str
+    accept: str | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: Spool
+    media_type: str = "application/json"
+
+
+class WorkerDiedError(UnavailableError):
+    """The process ended under its task, most often killed for its memory."""
+
+
+class PostponedError(UnavailableError):
+    """The task has had no effect, and is to be run anew."""
+
+    def __init__(self, *_: object) -> None:
+        super().__init__("postponed", "The work had to make way. Try again.")
+
+
+class TaskFailedError(Exception):
+    """The task met a fault in Foldwise itself. The worker has logged it."""

@@ -1,0 +1,134 @@
+"""Decides when each task runs, so that small requests never wait for large ones.
+
+A request starts in the quickest lane that its size allows. If it then declares a higher cost, or
+simply overstays while others wait, it moves to a slower lane: at once if there is room, and
+otherwise by stopping and queueing there to run anew. Background tasks have workers of their own,
+which the operating system serves last.
+"""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from foldwise.errors import DeadlineError
+from foldwise.server.compute.lanes import ByteBudget, Lane
+from foldwise.server.compute.messages import (
+    QUICK_SECONDS,
+    Costly,
+    PostponedError,
+    Progress,
+    Remark,
+    Settling,
+    Spent,
+    Task,
+)
+from foldwise.server.compute.pool import Pool
+from foldwise.server.settings import Settings
+
+_GRACE_SECONDS = 0.5
+_FOREGROUND_NICENESS = 4  # The server itself comes first, so that it answers health checks.
+_BACKGROUND_NICENESS = 12
+
+
+class Scheduler:
+    def __init__(self, settings: Settings, first_task: Task) -> None:
+        """Each worker runs `first_task` before it is given any other."""
+        cores, most_waiting = settings.workers, settings.max_queued_requests
+        few = max(1, cores // 4)  # Each costly task spreads over every idle core.
+        self.lanes = [
+            Lane("quick", QUICK_SECONDS, cores, most_waiting),
+            Lane("short", 2, max(1, cores // 2), most_waiting),
+            Lane("medium", 30, few, most_waiting),
+            Lane("long", math.inf, few, most_waiting),
+        ]
+        self.held_bytes = ByteBudget(max(settings.max_queued_bytes, settings.max_body_bytes))
+        places = sum(lane.width for lane in self.lanes)
+        self.foreground = Pool(settings, places, first_task, _FOREGROUND_NICENESS)
+        self.background = Pool(settings, few, first_task, _BACKGROUND_NICENESS)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self.foreground.running(), self.background.running():
+            yield
+
+    async def run(self, task: Task, *, large: bool = False) -> Any:
+        """The result of a task that someone is waiting for. Cancelling this stops the work."""
+        passage = _Passage(self.lanes[1:] if large else self.lanes)
+        while True:
+            with suppress(PostponedError):
+                return await passage.attempt(self.foreground, task)
+
+    async def run_in_background(
+        self,
+        task: Task,
+        *,
+        timeout_seconds: float,
+        on_progress: Callable[[float], None] = lambda share: None,
+    ) -> Any:
+        """Like `run`, at low priority. Beyond `background.size` at once, tasks wait their turn."""
+
+        def listen(remark: Remark) -> bool:
+            if isinstance(remark, Progress):
+                on_progress(remark.share)
+            return True
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_seconds):
+                return await self.background.run(task, listen)
+        detail = f"The work was stopped after {timeout_seconds:g} seconds. Ask for less."
+        raise DeadlineError("deadline_exceeded", detail)
+
+
+class _Passage:
+    """One task's way through the lanes."""
+
+    _lane: Lane
+
+    def __init__(self, lanes: Sequence[Lane]) -> None:
+        self._lanes = lanes  # Those that are slow enough for all that is known of the task.
+        self._caller = asyncio.current_task()
+        self._settled = self._stopped = False
+
+    async def attempt(self, pool: Pool, task: Task) -> Any:
+        """Raises `PostponedError` if the task must queue in a slower lane."""
+        if (lane := self._free_lane()) is None:
+            lane = self._lanes[0]
+            await lane.queue()
+        self._lane = lane
+        self._stopped = False
+        try:
+            return await pool.run(task, self._listen)
+        except asyncio.CancelledError:
+            if self._stopped and self._caller and not self._caller.uncancel():
+                raise PostponedError from None
+            raise
+        finally:
+            self._lane.leave()
+
+    def _listen(self, remark: Remark) -> bool:
+        match remark:
+            case Settling():
+                self._settled = True
+            case Costly(seconds) if seconds > self._lane.seconds:
+                return self._move(seconds)
+            case Spent(seconds) if seconds > _GRACE_SECONDS + 3 * self._lane.seconds:
+                in_the_way = not self._move(seconds / 3) and self._lane.waiting
+                if in_the_way and not self._settled and self._caller:
+                    self._stopped = True
+                    self._caller.cancel()
+        return True
+
+    def _move(self, seconds: float) -> bool:
+        """Take a free place among tasks that cost this much, if there is one."""
+        self._lanes = [lane for lane in self._lanes if lane.seconds >= seconds]
+        if lane := self._free_lane():
+            self._lane.leave()
+            self._lane = lane
+        return lane is not None
+
+    def _free_lane(self) -> Lane | None:
+        # Quick tasks have a place for each core; more of them at once would only slow each other.
+        lanes = self._lanes[:1] if self._lanes[0].seconds <= QUICK_SECONDS else self._lanes
+        return next((lane for lane in lanes if lane.try_enter()), None)

@@ -1,0 +1,118 @@
+"""Stored datasets and models. Each owner sees only their own."""
+
+import msgspec
+import sqlalchemy as sa
+
+from foldwise.data.table import Table
+from foldwise.ingest.stored_table import dump_table, load_table
+from foldwise.schemas.stored import (
+    DatasetDescription,
+    DatasetEntry,
+    DatasetPage,
+    ModelEntry,
+    ModelPage,
+)
+from foldwise.server.settings import Settings
+from foldwise.server.storage import owned
+from foldwise.server.storage.blobs import Blobs
+from foldwise.server.storage.database import Database
+from foldwise.server.storage.places import database_url, shelf
+from foldwise.server.storage.tables import datasets, models
+
+
+class _ModelHeading(msgspec.Struct):
+    task: str
+    target: str
+
+
+class Store:
+    """Opening one touches nothing. Methods block, and may be called from several threads."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.database = Database(database_url(settings))
+        self.blobs = Blobs(self.database, shelf(settings))
+
+    def check(self) -> None:
+        """Raise `UnavailableError` unless the database answers."""
+        self.database.check()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def put_dataset(self, owner: str, table: Table) -> DatasetDescription:
+        content = dump_table(table)
+        with self.blobs.written(content) as key, self.database.writing() as connection:
+            self.blobs.keep(connection, key)
+            insert = datasets.insert().values(
+                id=key,
+                owner=owner,
+                created_at=self.database.now,
+                size_bytes=len(content),
+                rows=table.row_count,
+                column_count=len(table.columns),
+                columns=[{"name": column.name, "kind": column.kind} for column in table.columns],
+            )
+            record = connection.execute(insert.returning(datasets)).one()
+        return DatasetDescription.model_validate(record, from_attributes=True)
+
+    def load_dataset(self, owner: str, dataset_id: str) -> Table:
+        return load_table(self._read(datasets, owner, dataset_id))
+
+    def describe_dataset(self, owner: str, dataset_id: str) -> DatasetDescription:
+        with self.database.reading() as connection:
+            record = owned.find(connection, datasets, owner, dataset_id)
+        return DatasetDescription.model_validate(record, from_attributes=True)
+
+    def list_datasets(self, owner: str, limit: int, after: str | None = None) -> DatasetPage:
+        query = sa.select(*(datasets.c[name] for name in DatasetEntry.model_fields))
+        with self.database.reading() as connection:
+            page = owned.page(connection, datasets, query, owner, limit, after)
+        return DatasetPage.model_validate(page, from_attributes=True)
+
+    def delete_dataset(self, owner: str, dataset_id: str) -> None:
+        """An unfinished job that reads it keeps its bytes until that job ends."""
+        self._delete(datasets, owner, dataset_id)
+
+    def put_model(self, owner: str, document: bytes) -> str:
+        """Store a model document, and give its id."""
+        with self.blobs.written(document) as key, self.database.writing() as connection:
+            self.record_model(connection, owner, key, document)
+        return key
+
+    def record_model(self, connection: sa.Connection, owner: str, key: str, content: bytes) -> None:
+        """Make a written blob a model, as part of the caller's transaction."""
+        heading = msgspec.json.decode(content, type=_ModelHeading)
+        self.blobs.keep(connection, key)
+        insert = models.insert().values(
+            id=key,
+            owner=owner,
+            created_at=self.database.now,
+            size_bytes=len(content),
+            task=heading.task,
+            target=heading.target,
+        )
+        connection.execute(insert)
+
+    def load_model(self, owner: str, model_id: str) -> bytes:
+        return bytes(self._read(models, owner, model_id))
+
+    def list_models(self, owner: str, limit: int, after: str | None = None) -> ModelPage:
+        query = sa.select(*(models.c[name] for name in ModelEntry.model_fields))
+        with self.database.reading() as connection:
+            page = owned.page(connection, models, query, owner, limit, after)
+        return ModelPage.model_validate(page, from_attributes=True)
+
+    def delete_model(self, owner: str, model_id: str) -> None:
+        self._delete(models, owner, model_id)
+
+    def _read(self, table: sa.Table, owner: str, record_id: str) -> memoryview:
+        with self.database.reading() as connection:
+            owned.find(connection, table, owner, record_id, columns=[table.c.id])
+        return self.blobs.read(record_id)
+
+    def _delete(self, table: sa.Table, owner: str, record_id: str) -> None:
+        with self.database.writing() as connection:
+            owned.find(connection, table, owner, record_id, columns=[table.c.id], lock=True)
+            connection.execute(table.delete().where(table.c.id == record_id))
+            self.blobs.discard(connection, record_id)
+        self.blobs.remove([record_id])

@@ -1,0 +1,1 @@
+"""What workers run: from a request's bytes to its reply's."""

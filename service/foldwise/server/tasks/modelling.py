@@ -1,0 +1,114 @@
+"""What a worker does for each route: from the request's bytes to the reply's."""
+
+from collections.abc import Callable
+
+from pydantic import BaseModel
+
+from foldwise import parallel
+from foldwise.errors import UnusableError
+from foldwise.ingest.request import Submission
+from foldwise.model.document import ModelDocument
+from foldwise.operations import diagnose
+from foldwise.operations.context import Context
+from foldwise.operations.evaluate import evaluate
+from foldwise.operations.exhibits import report_on
+from foldwise.operations.predict import predict
+from foldwise.operations.select import Selection, select_in_full
+from foldwise.planning.target import target_name
+from foldwise.report.diagnostics import bias_variance_page, learning_curve_page
+from foldwise.report.media import HTML, prefers_html
+from foldwise.schemas.diagnostics import BiasVarianceSpec, LearningCurveSpec
+from foldwise.schemas.evaluations import EvaluationSpec
+from foldwise.schemas.predictions import PredictionSpec
+from foldwise.schemas.selection_request import SelectionSpec
+from foldwise.schemas.stored import DatasetSpec
+from foldwise.server.compute.messages import Reply, Upload
+from foldwise.server.compute.spool import Spool
+from foldwise.server.compute.worker_main import Link
+from foldwise.server.tasks.exchange import read, reply, store_of, to_json
+
+# A cost estimate can be this many times too high, and work that would succeed is never refused.
+ESTIMATE_SLACK = 4
+
+
+def prepare(link: Link) -> None:
+    """A worker's first task."""
+    parallel.use_cores(link.settings.workers)
+
+
+def selection(link: Link, upload: Upload) -> Reply:
+    def save_model(document: bytes) -> str:
+        link.settle()
+        return store_of(link.settings).put_model(upload.owner, document)
+
+    submission, context = read(link, upload, SelectionSpec), _context(link)
+    found = select_and_save(submission, context, save_model)
+    return _reply_or_page(upload, found.response, lambda: report_on(found, context))
+
+
+def prediction(link: Link, upload: Upload) -> Reply:
+    submission = read(link, upload, PredictionSpec)
+    spec = submission.spec
+    model = spec.model or ModelDocument.model_validate_json(
+        store_of(link.settings).load_model(upload.owner, spec.model_id or "")
+    )
+    return reply(predict(spec, model, submission.dataset, _context(link)))
+
+
+def evaluation(link: Link, upload: Upload) -> Reply:
+    submission = read(link, upload, EvaluationSpec)
+    return reply(evaluate(submission.spec, submission.dataset, _context(link)))
+
+
+def learning_curve(link: Link, upload: Upload) -> Reply:
+    submission = read(link, upload, LearningCurveSpec)
+    spec, dataset, test = submission.spec, submission.dataset, submission.test
+    response = diagnose.learning_curve(spec, dataset, test, _context(link))
+    target = target_name(spec.target, dataset)
+    return _reply_or_page(upload, response, lambda: learning_curve_page(response, target))
+
+
+def bias_variance(link: Link, upload: Upload) -> Reply:
+    submission = read(link, upload, BiasVarianceSpec)
+    response = diagnose.bias_variance(submission.spec, submission.dataset, _context(link))
+    target = target_name(submission.spec.target, submission.dataset)
+    return _reply_or_page(upload, response, lambda: bias_variance_page(response, target))
+
+
+def column_names(link: Link, upload: Upload) -> list[str]:
+    return [column.name for column in read(link, upload, DatasetSpec).dataset.columns]
+
+
+def select_and_save(
+    submission: Submission[SelectionSpec], context: Context, save_model: Callable[[bytes], str]
+) -> Selection:
+    """`save_model` stores a model document and gives its id."""
+    spec = submission.spec
+    found = select_in_full(spec, submission.dataset, submission.test, context)
+    response = found.response
+    if spec.save_model and response.model:
+        response.model_id = save_model(to_json(response.model))
+        if "model" not in spec.include:
+            response.model = None
+    return found
+
+
+def _reply_or_page(upload: Upload, response: BaseModel, page: Callable[[], bytes]) -> Reply:
+    return Reply(Spool(page()), HTML) if prefers_html(upload.accept) else reply(response)
+
+
+def _context(link: Link) -> Context:
+    settings = link.settings
+
+    def admit(core_seconds: float) -> None:
+        seconds = core_seconds / settings.workers
+        if seconds > ESTIMATE_SLACK * settings.timeout_seconds:
+            raise UnusableError(
+                "too_costly",
+                f"This would take about {seconds:,.0f} seconds, far past the deadline of "
+                f"{settings.timeout_seconds:g} (timeout_seconds). Ask for fewer candidates, folds "
+                "or rows, or send a selection to /v1/jobs.",
+            )
+        link.expect(core_seconds)
+
+    return Context(limits=settings.limits, admit=admit)
