@@ -5,13 +5,12 @@ BLAS runs on one thread, so each item's rounding is fixed, and results come back
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Generic, TypeVar
 
-import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that it is limited too.
-from threadpoolctl import threadpool_limits
+from foldwise import blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,22 +25,38 @@ class _Cores:
         self.count = count
         self.idle = threading.Semaphore(count - 1)
         # A thread that waits for its helpers lends its core, so there are more threads than cores.
-        self.pool = ThreadPoolExecutor(16 * count, thread_name_prefix="core")
+        self.pool = ThreadPoolExecutor(16 * count, "core", initializer=blas.limit_threads)
+        self.is_closed = False
 
 
-_cores = _Cores(1)
+_process_cores = _Cores(1)
+_call_cores: ContextVar[_Cores] = ContextVar("call_cores")
 _is_brief = ContextVar("is_brief", default=False)
 
 
 def use_cores(count: int) -> None:
-    """Let this process compute on `count` cores. Call it once, before any work."""
-    global _cores  # noqa: PLW0603  Cores belong to the process.
-    threadpool_limits(1, user_api="blas")
-    _cores = _Cores(count)
+    """Let a process of Foldwise's own compute on `count` cores. Call it before any work."""
+    global _process_cores  # noqa: PLW0603
+    blas.limit_threads()
+    _process_cores = _Cores(count)
+
+
+@contextmanager
+def borrowing_cores(count: int) -> Iterator[None]:
+    """Compute on `count` cores in someone else's process, and leave no thread or limit behind."""
+    with blas.one_thread():
+        cores = _Cores(count)
+        token = _call_cores.set(cores)
+        try:
+            yield
+        finally:
+            _call_cores.reset(token)
+            cores.is_closed = True  # After Ctrl-C, helpers stop at their next item.
+            cores.pool.shutdown()
 
 
 def core_count() -> int:
-    return _cores.count
+    return _call_cores.get(_process_cores).count
 
 
 @contextmanager
@@ -56,7 +71,7 @@ def expecting(seconds: float) -> Iterator[None]:
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`function` of each item, on this thread and any core that falls idle. Calls may nest."""
-    if len(items) < 2 or _cores.count == 1 or _is_brief.get():
+    if len(items) < 2 or core_count() == 1 or _is_brief.get():
         return [function(item) for item in items]
     return _SharedMap(function, items).finish()
 
@@ -65,7 +80,8 @@ class _SharedMap(Generic[Item, Result]):
     """Threads take items in turn, and call in a helper whenever they find a core idle."""
 
     def __init__(self, function: Callable[[Item], Result], items: Sequence[Item]) -> None:
-        self._function, self._items, self._cores = function, items, _cores
+        self._function, self._items = function, items
+        self._cores = _call_cores.get(_process_cores)
         self._results: dict[int, Result] = {}
         self._failures: dict[int, BaseException] = {}
         self._helpers: list[Future[None]] = []
@@ -82,8 +98,12 @@ class _SharedMap(Generic[Item, Result]):
 
     def _work(self) -> None:
         while (index := self._take()) is not None:
+            if self._cores.is_closed:
+                raise CancelledError
             try:
                 self._results[index] = self._function(self._items[index])
+            except KeyboardInterrupt:  # It must not wait for the helpers to finish their items.
+                raise
             except BaseException as failure:
                 self._failures[index] = failure
 
@@ -92,9 +112,7 @@ class _SharedMap(Generic[Item, Result]):
             left = len(self._items) - self._taken
             if self._failures or not left:
                 self._working -= 1
-                if (
-                    self._working
-                ):  # The last to finish keeps its core, for the caller to go on with.
+                if self._working:  # The last to finish keeps its core for the caller.
                     self._cores.idle.release()
                 return None
             if left > 1 and self._cores.idle.acquire(blocking=False):

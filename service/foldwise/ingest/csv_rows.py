@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +31,13 @@ _BLOCK_BYTES_A_COLUMN = 2**11  # Arrow pays for each column of each block.
 _ONE_BLOCK = 2**31 - 1
 _CELLS_AT_ONCE = 2**16
 
-csv.field_size_limit(2**24)
+# The limit on a cell belongs to the module, so raising it on a copy leaves other users' alone.
+_spec = find_spec("_csv")
+assert _spec
+assert _spec.loader
+own_csv = module_from_spec(_spec)
+_spec.loader.exec_module(own_csv)
+own_csv.field_size_limit(2**24)
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,7 @@ def _tidied(text: bytes, layout: Layout, limits: Limits, pointer: str) -> memory
     """The rows as RFC 4180 has them, or an error that names a line."""
     spaces_after_quote = rf'("(?<!"")(?:"")*+) +(?![^{layout.separator}\r\n])'.encode()
     body = re.sub(spaces_after_quote, rb"\1", text[layout.header_bytes :])
-    reader = csv.reader(
+    reader = own_csv.reader(
         lines_of(body, limits, pointer),
         delimiter=layout.separator,
         skipinitialspace=True,
@@ -125,7 +132,7 @@ def _tidied(text: bytes, layout: Layout, limits: Limits, pointer: str) -> memory
                 row.extend([""] * (layout.padded_width - len(row)))
                 writer.writerow(row[: layout.padded_width])
             line = layout.header_lines + reader.line_num + 1
-    except csv.Error as error:
+    except own_csv.Error as error:
         problem = "closes before its cell ends" if "expected after" in str(error) else None
         detail = (
             f"A quote on line {line} {problem or 'is never closed'}. "

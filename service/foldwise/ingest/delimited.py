@@ -1,6 +1,5 @@
 """CSV and TSV files: their first lines show the separator, the header and the decimal mark."""
 
-import csv
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
@@ -10,7 +9,7 @@ import numpy as np
 
 from foldwise.errors import UnsupportedFormatError
 from foldwise.ingest.cells import Cells, Numbering
-from foldwise.ingest.csv_rows import Layout, lines_of, read_rows
+from foldwise.ingest.csv_rows import Layout, lines_of, own_csv, read_rows
 from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, empty_row_notices, find_header
 from foldwise.limits import Limits
 
@@ -82,8 +81,8 @@ def _split_head(lines: list[str]) -> tuple[str, list[list[str]], list[int]]:
         if separator != "," and not any(separator in line for line in lines):
             continue
         rows, line_counts = [], []
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        with suppress(csv.Error):  # A cell too long for it ends the sample.
+        reader = own_csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        with suppress(own_csv.Error):  # A cell too long for it ends the sample.
             for row in islice(reader, HEAD_ROWS):
                 rows.append([cell.strip() for cell in row])
                 line_counts.append(reader.line_num)

@@ -5,6 +5,8 @@ import io
 import re
 import zlib
 
+import pyarrow as pa
+
 from foldwise.data.table import Table
 from foldwise.errors import UnparseableError, UnsupportedFormatError
 from foldwise.ingest.bounds import check_bytes
@@ -12,7 +14,7 @@ from foldwise.ingest.delimited import read_delimited
 from foldwise.ingest.json_text import DATASET_KEYS, Buffer, Members, split_object
 from foldwise.ingest.kinds import typed_table
 from foldwise.ingest.layout import without_margins
-from foldwise.ingest.parquet import read_parquet
+from foldwise.ingest.parquet import read_arrow, read_parquet
 from foldwise.ingest.workbook import read_workbook
 from foldwise.limits import Limits
 
@@ -29,8 +31,10 @@ _REFUSALS = {
 }
 
 
-def read_file(content: Buffer, limits: Limits, pointer: str) -> Table | Members:
+def read_file(content: Buffer | pa.Table, limits: Limits, pointer: str) -> Table | Members:
     """The file's table, or its members if it holds one of the JSON forms."""
+    if isinstance(content, pa.Table):
+        return typed_table(without_margins(read_arrow(content, limits, pointer), pointer), pointer)
     content = bytes(content)
     if content.startswith(b"\x1f\x8b"):
         content = gunzip(content, limits, pointer)

@@ -26,6 +26,18 @@ def read_parquet(content: bytes, limits: Limits, pointer: str) -> Cells:
     except (pa.ArrowException, OSError, ValueError, OverflowError):
         detail = "The Parquet file is damaged, cut short or encrypted. Write it again."
         raise UnparseableError("invalid_file", detail, pointer) from None
+    return _noting(left_out, cells)
+
+
+def read_arrow(table: pa.Table, limits: Limits, pointer: str) -> Cells:
+    """A table in memory, read as it would be from a Parquet file."""
+    check_shape(table.num_rows, table.num_columns, limits, pointer)
+    kept = [at for at, field in enumerate(table.schema) if _holds_cells(field.type)]
+    left_out = [field.name for field in table.schema if not _holds_cells(field.type)]
+    return _noting(left_out, _as_cells(table.select(kept)))
+
+
+def _noting(left_out: list[str], cells: Cells) -> Cells:
     if left_out:
         names = ", ".join(map(quoted, left_out[:5]))
         message = f"Columns of lists, structures or bytes were left out, among them {names}."

@@ -41,8 +41,22 @@ class Submission(Generic[Spec]):
 def read_request(
     body: Body, spec_type: type[Spec], limits: Limits, find_dataset: Callable[[str], Table]
 ) -> Submission[Spec]:
+    return _read_members(_members(body, spec_type, limits), spec_type, limits, find_dataset)
+
+
+def read_parts(
+    parts: Members, spec_type: type[Spec], limits: Limits, find_dataset: Callable[[str], Table]
+) -> Submission[Spec]:
+    """A form that was never sent: `spec` as JSON, and its tables as files or in Arrow."""
+    tables = dict(parts)
+    options = split_object(tables.pop("spec"), _keys(spec_type), limits, "", what="'spec'")
+    return _read_members(options | tables, spec_type, limits, find_dataset)
+
+
+def _read_members(
+    members: Members, spec_type: type[Spec], limits: Limits, find_dataset: Callable[[str], Table]
+) -> Submission[Spec]:
     """The options are checked first, so that a slip in them costs no reading of data."""
-    members = _members(body, spec_type, limits)
     dataset, test = members.pop("dataset", None), members.pop("test", None)
     if "assessment" in members and not is_null(members["assessment"]):
         keys = _keys(AssessmentRequest)

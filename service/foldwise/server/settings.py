@@ -9,29 +9,13 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, Secret
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from foldwise.limits import Limits
-
-_MEMORY_CAPS = [  # Control groups, version 2 and version 1.
-    Path("/sys/fs/cgroup/memory.max"),
-    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
-]
+from foldwise.machine import usable_cores, usable_memory
 
 
 def _split(entries: object) -> object:
     if isinstance(entries, str):
         return [entry.strip() for entry in entries.split(",") if entry.strip()]
     return entries
-
-
-def _usable_cores() -> int:
-    import joblib  # Here, because it is slow to import and workers never ask.
-
-    return int(joblib.cpu_count())  # Follows CPU affinity and the container's quota.
-
-
-def _usable_memory() -> int:
-    """The usual limit, unless the container would kill a worker that came near it."""
-    caps = [path.read_text().strip() for path in _MEMORY_CAPS if path.exists()]
-    return min([Limits.max_memory_bytes, *(int(cap) * 3 // 4 for cap in caps if cap.isdigit())])
 
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -55,7 +39,7 @@ class Settings(BaseSettings):
     job_lease_seconds: Annotated[Seconds, Field(ge=1)] = 10
     max_queued_jobs: PositiveInt = 1000
 
-    workers: PositiveInt = Field(default_factory=_usable_cores)
+    workers: PositiveInt = Field(default_factory=usable_cores)
     timeout_seconds: Seconds = 300
     shutdown_seconds: NonNegativeInt = 25
     max_queued_requests: PositiveInt = 128
@@ -67,7 +51,9 @@ class Settings(BaseSettings):
     max_columns: PositiveInt = Limits.max_columns
     max_depth: PositiveInt = Limits.max_depth
     max_candidates: PositiveInt = Limits.max_candidates
-    max_memory_bytes: PositiveInt = Field(default_factory=_usable_memory)
+    max_memory_bytes: PositiveInt = Field(
+        default_factory=lambda: usable_memory(Limits.max_memory_bytes)
+    )
 
     @cached_property
     def limits(self) -> Limits:

@@ -31,6 +31,9 @@ _process_thread = ThreadPoolExecutor(1, thread_name_prefix="processes")
 def preload_workers(modules: list[str]) -> None:
     """Have workers forked from a process that has imported these, none of which starts a thread."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Or it starts threads as it loads.
+    # Arrow's own allocators reserve a gigabyte of address space, and start a thread too.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
     multiprocessing.set_forkserver_preload([serve_tasks.__module__, *modules])
 
 
