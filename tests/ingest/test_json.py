@@ -100,12 +100,12 @@ def test_a_faulty_dataset_is_refused_at_its_place(dataset, code, place):
 @pytest.mark.parametrize(
     ("body", "advice"),
     [
-        (b'{"dataset":\n{"X": [[NaN]]}}', "line 2, byte 20. For a missing cell, send null"),
+        (b'{"dataset":\n{"X": [[NaN]]}}', "(byte 20). It has no NaN or Infinity: for a missing"),
         (b'{"dataset": {"X": [[-Infinity]]}}', "send null"),
-        (b'{"dataset": {"X": [["\\ud800"]]}, "target": "y"}', "surrogate"),
+        (b'{"dataset": {"X": [["\\ud800"]]}, "target": "y"}', "byte 2"),
         (b'{"dataset": {"X": [["\\udc00"]]}, "target": "y"}', "byte 2"),
         (b'{"dataset": {"X": [[1,]]}}', "trailing comma"),
-        (b'{"dataset": {"X": [[1', "cut short"),
+        (b'{"dataset": {"X": [[1', "Send all of it"),
         (b'{"target": "\xff", "dataset": {}}', "UTF-8"),
         (b"PAR1\x15\x04\xff\xfe", "-F dataset=@"),
         (b"true_label,x\n1,2\n", "-F dataset=@"),

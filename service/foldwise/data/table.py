@@ -49,6 +49,11 @@ def level_key(label: Label, *, as_written: bool) -> str:
     return text if as_written and folded not in BOOLEANS else folded
 
 
+def escaped(key: object) -> str:
+    """A key as one step of a JSON pointer, cut short if it is absurd."""
+    return str(key)[:200].replace("~", "~0").replace("/", "~1")
+
+
 def spelled(number: float, spelling: int) -> Label:
     """A cell that is not among the words, as it was written."""
     decimals, is_quoted = divmod(-spelling, 2)
@@ -147,11 +152,10 @@ class Table:
 
     def cell_error(self, code: str, row: int, name: str, problem: str) -> UnusableError:
         """An error about one cell. `problem` follows its place: "is negative. Send …"."""
-        escaped = name[:200].replace("~", "~0").replace("/", "~1")
         position = self.positions[name]
         path = {
             "table": f"/data/{row}/{position}",
-            "records": f"/records/{row}/{escaped}",
+            "records": f"/records/{row}/{escaped(name)}",
             "matrix": f"/y/{row}" if name == self.default_target else f"/X/{row}/{position}",
         }.get(self.form)
         place = f"Row {row} (counting from 0)" if path else f"Row {row + 1} below the header"

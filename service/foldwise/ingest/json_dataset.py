@@ -8,11 +8,11 @@ import numpy as np
 from msgspec import Raw
 
 from foldwise.data.arrays import Floats
-from foldwise.data.table import Spellings, Table
+from foldwise.data.table import Label, Spellings, Table
 from foldwise.errors import UnusableError
 from foldwise.ingest.bounds import check_shape, count_of
-from foldwise.ingest.cells import Cells, Numbering
-from foldwise.ingest.json_rows import ARRAYS, RECORDS, most_cells, read_column, read_pieces
+from foldwise.ingest.cells import Cells, Numbering, read_scalars
+from foldwise.ingest.json_rows import ARRAYS, RECORDS, first_fault, read_pieces
 from foldwise.ingest.json_text import DATASET_FORMS, DATASET_KEYS, UNREADABLE, Members, split_object
 from foldwise.ingest.kinds import typed_table
 from foldwise.limits import Limits
@@ -44,6 +44,14 @@ def is_null(text: Raw) -> bool:
     return len(text) == 4 and bytes(text) == b"null"
 
 
+def _most_cells(array: Raw, limits: Limits, pointer: str) -> int:
+    """A bound that costs no decoding, and is exact unless strings hold commas."""
+    if memoryview(array)[0] != ord("["):
+        raise UnusableError("invalid_dataset", f"{pointer} must be an array.", pointer)
+    check_shape(count := count_of(ord(","), array) + 1, 1, limits, pointer)
+    return count
+
+
 def _names(array: Raw, limits: Limits, pointer: str) -> list[str]:
     check_shape(0, count_of(ord(","), array) + 1, limits, pointer)
     try:  # pandas numbers the columns that nobody named.
@@ -57,7 +65,7 @@ def _grid(
     array: Raw, width: int | None, words: Numbering, limits: Limits, pointer: str
 ) -> tuple[Floats, Spellings]:
     """Rows of one width: the first row's, if none is given."""
-    room = most_cells(array, limits, pointer)
+    room = _most_cells(array, limits, pointer)
     values, spellings = np.empty(room), np.zeros(room, np.int32)
     authority = "the first has" if width is None else "'columns' names"
     height = size = 0
@@ -78,7 +86,7 @@ def _grid(
 
 
 def _records(array: Raw, limits: Limits, pointer: str) -> Cells:
-    most_cells(array, limits, pointer)
+    _most_cells(array, limits, pointer)
     names, words, height, found = Numbering(), Numbering(), 0, []
     for piece in read_pieces(array, RECORDS, words, limits, pointer):
         columns = names.of(chain.from_iterable(piece.rows)) - 1
@@ -102,8 +110,11 @@ def _matrix(x: Raw, y: Raw | None, limits: Limits, pointer: str) -> Cells:
         return Cells(names, values, spellings, list(words), "matrix")
 
     check_shape(len(values), len(names) + 1, limits, pointer)
-    most_cells(y, limits, f"{pointer}/y")
-    target, own = read_column(y, words, f"{pointer}/y")
+    _most_cells(y, limits, f"{pointer}/y")
+    try:
+        target, own = read_scalars(msgspec.json.decode(y, type=list[Label | None]), words)
+    except UNREADABLE:
+        raise first_fault(y, None, f"{pointer}/y") from None
     if len(target) != len(values):
         detail = f"'X' has {len(values)} rows but 'y' has {len(target)}. Send one for each."
         raise UnusableError("ragged_row", detail, f"{pointer}/y")

@@ -1,7 +1,8 @@
-"""Take a JSON object apart without decoding its values, and say where bad JSON goes wrong."""
+"""Take a JSON object apart without decoding its values."""
 
 import re
 from codecs import BOM_UTF8
+from contextlib import suppress
 from functools import cache
 from mmap import mmap
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from foldwise.data.table import escaped
 from foldwise.errors import FoldwiseError, UnparseableError, UnusableError, quoted, suggestion
-from foldwise.ingest.bounds import check_depth, count_of
+from foldwise.ingest.bounds import check_depth
 from foldwise.limits import Limits
 from foldwise.schemas.selection_request import ModelSpec, ValidationSpec
 
@@ -25,15 +27,13 @@ DATASET_FORMS = (
 )
 _INNER_KEYS = {"validation": ValidationSpec.model_fields, "models": ModelSpec.model_fields}
 _FILE_ADVICE = "To send a file, use multipart: curl -F dataset=@data.csv -F target=…"
-_UNKNOWN_KEY = re.compile(r"Object contains unknown field `([^`]{0,100})")
-_JSON_START = re.compile(rb"\s*[\[{]")
+_ADVICE = "Send all of it, in UTF-8, as a JSON library writes it"
 _BODY = "The body"
 _ABSENT = Raw()
 
 
-def escaped(key: object) -> str:
-    """A key as one step of a JSON pointer, cut short if it is absurd."""
-    return str(key)[:80].replace("~", "~0").replace("/", "~1")
+class _Key(str):
+    """A type of our own, for which msgspec calls a hook."""
 
 
 def split_object(
@@ -43,14 +43,19 @@ def split_object(
     view, what = memoryview(text), what or pointer or _BODY
     if bytes(view[:3]) == BOM_UTF8:  # Windows tools write this mark, and RFC 8259 lets us skip it.
         view = view[3:]
+    if what == _BODY and not re.match(rb"\s*[\[{]", view):
+        cause = f"it does not start with '{{'. {_FILE_ADVICE}" if view else "it is empty."
+        raise UnparseableError("invalid_json", f"{what} is not valid JSON: {cause}")
     try:
-        return _members(_decoder(keys).decode(view))
-    except msgspec.ValidationError as error:
-        if what == _BODY and not _JSON_START.match(view):
-            raise _malformed("", view, pointer, what) from None
-        raise _misshapen(str(error), keys, pointer, what) from None
+        try:
+            return _members(msgspec.json.decode(view, type=_shape(keys)))
+        except msgspec.ValidationError:
+            raise _misshapen(view, keys, pointer, what) from None
     except UNREADABLE as error:
-        raise _malformed(str(error), view, pointer, what) from None
+        has_nan = re.search(rb"[\[,:]\s*-?(NaN|Infinity)\s*[,\]}]", view)
+        advice = "It has no NaN or Infinity: for a missing cell, send null" if has_nan else _ADVICE
+        detail = f"{what} is not valid JSON. {error}. {advice}."
+        raise UnparseableError("invalid_json", detail, pointer or None) from None
     except RecursionError:
         check_depth(limits.max_depth + 1, limits, pointer or None)
         raise
@@ -58,16 +63,12 @@ def split_object(
 
 @cache
 def _shape(keys: tuple[str, ...]) -> Any:
+    """A dataset is split in the same pass as the body: another would add a quarter to the time."""
     fields = [
         (key, _shape(DATASET_KEYS) | None, None) if key == "dataset" else (key, Raw, _ABSENT)
         for key in keys
     ]
     return msgspec.defstruct("Shape", fields, forbid_unknown_fields=True)
-
-
-@cache
-def _decoder(keys: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(_shape(keys))
 
 
 def _members(struct: msgspec.Struct) -> Members:
@@ -78,11 +79,15 @@ def _members(struct: msgspec.Struct) -> Members:
     }
 
 
-def _misshapen(message: str, keys: tuple[str, ...], pointer: str, what: str) -> FoldwiseError:
-    if message.endswith("at `$.dataset`"):
-        keys, pointer = DATASET_KEYS, f"{pointer}/dataset"
-    if unknown := _UNKNOWN_KEY.match(message):
-        return unknown_key(unknown[1], keys, pointer)
+def _misshapen(text: memoryview, keys: tuple[str, ...], pointer: str, what: str) -> FoldwiseError:
+    def known(_: type, key: str) -> _Key:  # Stops at the first of what may be millions.
+        if key not in keys:
+            raise unknown_key(key, keys, pointer)
+        return _Key(key)
+
+    with suppress(msgspec.ValidationError, KeyError):
+        dataset = msgspec.json.decode(text, type=dict[_Key, Raw], dec_hook=known)[_Key("dataset")]
+        return _misshapen(memoryview(dataset), DATASET_KEYS, f"{pointer}/dataset", what)
     if keys == DATASET_KEYS:
         return UnusableError("invalid_dataset", DATASET_FORMS, pointer)
     detail = f"{what} must be a JSON object: {{…}}."
@@ -101,30 +106,3 @@ def unknown_key(key: str, keys: tuple[str, ...], pointer: str) -> FoldwiseError:
         advice = ' Send only the reply\'s "model", which "include": ["model"] adds to it.'
     detail = f"Unknown key {quoted(key)}.{advice}"
     return UnusableError("unknown_key", detail, f"{pointer}/{escaped(key)}")
-
-
-def _malformed(message: str, text: memoryview, pointer: str, what: str) -> FoldwiseError:
-    position = re.search(r"\(byte (\d+)\)", message)
-    at = int(position[1]) if position else len(text)
-    if not text:
-        cause = "it is empty. Send a JSON object; /docs has examples."
-    elif what == _BODY and not _JSON_START.match(text):
-        cause = f"it does not start with '{{'. {_FILE_ADVICE}"
-    elif re.match(rb".?(NaN|Infinity)", text[max(at - 1, 0) : at + 10], re.S):
-        cause = f"it has NaN or Infinity at {_line(text, at)}. For a missing cell, send null."
-    elif position and re.search(rb"\\u[dD][89a-fA-F]", text[max(at - 12, 0) : at]):
-        cause = f"it has half a surrogate pair at {_line(text, at)}. Send whole characters."
-    elif position:
-        reason = message[: position.start()].removeprefix("JSON is malformed: ").strip()
-        cause = f"{reason} at {_line(text, at)}. Write it with a JSON library."
-    elif "truncated" in message:
-        cause = f"it is cut short, or has half a surrogate pair, by {_line(text, at)}."
-    else:
-        cause = "a key is not UTF-8 text. Encode the JSON as UTF-8."
-    detail = f"{what} is not valid JSON: {cause}"
-    return UnparseableError("invalid_json", detail, pointer or None)
-
-
-def _line(text: memoryview, at: int) -> str:
-    breaks = count_of(ord("\n"), text[:at])
-    return f"line {breaks + 1}, byte {at}"

@@ -7,6 +7,7 @@ import msgspec
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from foldwise.data.table import escaped
 from foldwise.errors import (
     FoldwiseError,
     Place,
@@ -16,7 +17,7 @@ from foldwise.errors import (
     suggestion,
 )
 from foldwise.ingest.bounds import check_depth, count_of
-from foldwise.ingest.json_text import UNREADABLE, Members, escaped, unknown_key
+from foldwise.ingest.json_text import UNREADABLE, Members, unknown_key
 from foldwise.limits import Limits
 
 Spec = TypeVar("Spec", bound=BaseModel)
