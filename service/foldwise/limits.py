@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from foldwise.errors import TooLargeError
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -11,3 +13,14 @@ class Limits:
     max_depth: int = 32
     max_candidates: int = 10_000
     max_memory_bytes: int = 4 * 2**30  # Estimated before the work starts.
+
+
+def check_cells(
+    rows: int, columns: int, of_what: str, limits: Limits, pointer: str = "/dataset"
+) -> None:
+    if rows * columns > limits.max_cells:
+        detail = (
+            f"{rows:,} × {columns:,} {of_what} is past the limit of {limits.max_cells:,} cells. "
+            "Send fewer rows or columns, or raise FOLDWISE_MAX_CELLS."
+        )
+        raise TooLargeError("too_many_cells", detail, pointer)

@@ -48,6 +48,10 @@ def refusal(action, *arguments, **options):
     return caught.value
 
 
+def notices(table):
+    return {notice.code: notice.message for notice in table.notices}
+
+
 def pointer(error):
     return error.places[0].pointer
 

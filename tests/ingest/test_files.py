@@ -25,6 +25,7 @@ from tests.ingest.sending import (
     edited_part,
     from_file,
     from_json,
+    notices,
     pointer,
     read,
     refusal,
@@ -101,7 +102,7 @@ def test_a_saved_file_gives_the_clean_table(name):
     ],
 )
 def test_choices_are_reported(name, codes):
-    assert set(dict(from_file(as_bytes(SAVED[name])).notices)) == codes
+    assert set(notices(from_file(as_bytes(SAVED[name])))) == codes
 
 
 @pytest.mark.parametrize(
@@ -112,8 +113,8 @@ def test_choices_are_reported(name, codes):
         (b"a,b,c\n1,2,3\n1,5,2,\n1,2,3\n", "ragged_row", "Line 3 has 4 cells"),
         (b"a,b\n1,2,3\n4,5,6\n", "ragged_row", "Line 2"),
         (b"x\n1,5\n2,5\n", "ragged_row", "Line 2"),
-        (b'a,b\n1,2\n3,"x\n4,y\n', "invalid_file", "line 3 is never closed"),
-        (b'a,b\n1,"x\n2,"y"\n', "invalid_file", "line 2 closes before"),
+        (b'a,b\n1,2\n3,"x\n4,y\n', "invalid_file", "quote on line 3"),
+        (b'a,b\n1,"x\n2,"y"\n', "invalid_file", "quote on line 2"),
         (b"a,b,a\n1,2,3\n", "duplicate_column", "'a'"),
         (b"a,,c\n1,2,3\n", "unnamed_column", "Column 2"),
         (b"a,b\n", "empty_dataset", "no rows"),
@@ -166,6 +167,12 @@ def test_rows_are_split_as_the_csv_module_writes_them(monkeypatch, block_bytes):
         assert table.row_count == 20
 
 
+def test_a_cell_may_be_longer_than_the_csv_module_allows():
+    assert csv.field_size_limit() == 2**17
+    table = from_file(b'a,b\n"%b",1\nx,2\n' % (b"word, " * 2**16))
+    assert table.numbers("b").tolist() == [1, 2]
+
+
 def test_late_codes_stay_as_written():
     late = ["007", "1.10", str(2**63 + 1)]
     table = from_file("\n".join(["c", *["7", "1.1"] * 15_000, *late]).encode())
@@ -183,7 +190,7 @@ def test_a_workbook_with_a_cover_and_numbers_as_text():
     sheet = edited_part(workbook([["Read me"]], rows), b"><f>1/0</f><v>0<", b' t="e"><v>#DIV/0!<')
     table = from_file(sheet)
     assert [cells for *_, cells in contents(table)] == [[1234, 987], [1234.5, -2.5], [None, 1]]
-    assert set(dict(table.notices)) == {"other_sheets_ignored", "error_cells"}
+    assert set(notices(table)) == {"other_sheets_ignored", "error_cells"}
     assert "Only the sheet 'Sheet2'" in refusal(table.column, "y", "/target").detail
 
 
@@ -213,7 +220,7 @@ def test_parquet_types():
     assert table.labels("level", as_written=False).codes.tolist() == [1, 0]
     assert table.labels("nothing", as_written=False).levels == ()
     assert refusal(table.numbers, "huge").code == "not_finite"
-    assert "'nested'" in dict(table.notices)["column_dropped"]
+    assert "'nested'" in notices(table)["column_dropped"]
 
 
 def test_form_fields_are_options():

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.errors import UnusableError, quoted, suggestion
+from foldwise.fields import Notice
 
 Label = bool | int | float | str
 Kind = Literal["numeric", "date", "categorical"]
@@ -99,7 +100,7 @@ class Table:
     words: Sequence[Label] = field(default=(), repr=False)  # Cells that are not plain numbers.
     form: Form = "table"
     stored: bool = False  # Then the request holds no cell to point at.
-    notices: tuple[tuple[str, str], ...] = ()  # The code and message of each choice in reading it.
+    notices: tuple[Notice, ...] = ()  # Each choice made in reading it.
 
     @property
     def row_count(self) -> int:
@@ -114,7 +115,7 @@ class Table:
         if name not in self.positions:
             some = ", ".join(quoted(column.name) for column in self.columns[:8])
             advice = suggestion(name, self.positions) or " ".join(
-                [f" Its columns include {some}.", *(message for _, message in self.notices)]
+                [f" Its columns include {some}.", *(own.message for own in self.notices)]
             )
             if "," in name and name.partition(",")[0].strip() in self.positions:
                 advice = " Send each name by itself: repeat the field, or use a JSON array."

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.errors import TooLargeError
-from foldwise.limits import Limits
+from foldwise.limits import Limits, check_cells
 
 _CACHED_BYTES = 2**18
 
@@ -33,17 +33,7 @@ def check_shape(rows: int, columns: int, limits: Limits, pointer: str) -> None:
             "Send fewer, or raise FOLDWISE_MAX_COLUMNS."
         )
         raise TooLargeError("too_many_columns", detail, pointer)
-    span = f"{rows:,} rows by {columns:,} columns"
-    check_cells(rows * max(columns, 1), limits, pointer, span)
-
-
-def check_cells(count: int, limits: Limits, pointer: str, span: str = "") -> None:
-    if count > limits.max_cells:
-        detail = (
-            f"The dataset spans {span or f'{count:,} comma-separated values'}, over the limit of "
-            f"{limits.max_cells:,} cells. Send fewer rows or columns, or raise FOLDWISE_MAX_CELLS."
-        )
-        raise TooLargeError("too_many_cells", detail, pointer)
+    check_cells(rows, max(columns, 1), "columns", limits, pointer)
 
 
 def check_depth(depth: int, limits: Limits, pointer: str | None) -> None:

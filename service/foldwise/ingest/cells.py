@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Form, Label, Spellings
+from foldwise.fields import Notice
 
 EXACT_INTEGERS = 2**53  # From here on, a float cannot tell an id from the next.
 
@@ -31,7 +32,7 @@ class Cells:
     form: Form
     decimal_mark: str | None = None  # Where the dataset as a whole shows it.
     default_target: str | None = None
-    notices: list[tuple[str, str]] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
 
 
 class Numbering(dict[Any, int]):

@@ -132,10 +132,9 @@ def _tidied(text: bytes, layout: Layout, limits: Limits, pointer: str) -> memory
                 row.extend([""] * (layout.padded_width - len(row)))
                 writer.writerow(row[: layout.padded_width])
             line = layout.header_lines + reader.line_num + 1
-    except own_csv.Error as error:
-        problem = "closes before its cell ends" if "expected after" in str(error) else None
+    except own_csv.Error:
         detail = (
-            f"A quote on line {line} {problem or 'is never closed'}. "
+            f"A quote on line {line} is never closed, or closes before its cell ends. "
             'Inside a quoted cell, write a quote as "".'
         )
         raise UnparseableError("invalid_file", detail, pointer) from None

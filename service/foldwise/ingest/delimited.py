@@ -8,6 +8,7 @@ import charset_normalizer
 import numpy as np
 
 from foldwise.errors import UnsupportedFormatError
+from foldwise.fields import notice
 from foldwise.ingest.cells import Cells, Numbering
 from foldwise.ingest.csv_rows import Layout, lines_of, own_csv, read_rows
 from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, empty_row_notices, find_header
@@ -44,7 +45,7 @@ def read_delimited(content: bytes, limits: Limits, pointer: str) -> Cells:
     mark = decimal_mark(rows) or ("." if separator == "," else None)
     if mark == separator:
         message = "Commas inside quoted numbers were read as decimal marks: 1,5 is 1.5."
-        notices.append(("decimal_comma", message))
+        notices.append(notice("decimal_comma", message))
 
     above = lines[: line_counts[header]]
     widths = len(names), max(_usual_width(rows), len(names))

@@ -15,7 +15,7 @@ from foldwise.ingest.cells import Cells, Numbering, read_scalars
 from foldwise.ingest.json_rows import ARRAYS, RECORDS, first_fault, read_pieces
 from foldwise.ingest.json_text import DATASET_FORMS, DATASET_KEYS, UNREADABLE, Members, split_object
 from foldwise.ingest.kinds import typed_table
-from foldwise.limits import Limits
+from foldwise.limits import Limits, check_cells
 
 
 def table_from(dataset: dict[str, Any]) -> Table:
@@ -48,7 +48,7 @@ def _most_cells(array: Raw, limits: Limits, pointer: str) -> int:
     """A bound that costs no decoding, and is exact unless strings hold commas."""
     if memoryview(array)[0] != ord("["):
         raise UnusableError("invalid_dataset", f"{pointer} must be an array.", pointer)
-    check_shape(count := count_of(ord(","), array) + 1, 1, limits, pointer)
+    check_cells(1, count := count_of(ord(","), array) + 1, "values", limits, pointer)
     return count
 
 

@@ -10,18 +10,18 @@ import numpy as np
 
 from foldwise.data.table import level_key
 from foldwise.errors import UnusableError
+from foldwise.fields import Notice, notice
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.spellings import Sort, read_number, read_word
 
 HEAD_ROWS = 100  # As many as `find_header` needs to see.
-Notices = list[tuple[str, str]]
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _MOST_CELLS_TO_JUDGE = 200
 
 
-def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, Notices]:
+def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, list[Notice]]:
     """Which of a file's first rows, their cells stripped, names the columns."""
     filled = [sum(map(bool, row)) + (len(row) > 1 and not row[0] and all(row[1:])) for row in head]
     used = [index for index, count in enumerate(filled) if count]
@@ -45,10 +45,10 @@ def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, Notic
             )
             raise UnusableError("ragged_row", detail, pointer)
         message = f"Line {header + 1} was taken as the header, and the lines above it left out."
-        notices.append(("title_rows_skipped", message))
+        notices.append(notice("title_rows_skipped", message))
     elif _sorts(head[header]) == {Sort.NUMBER}:
         message = "The first row was taken as the column names. If it is data, add a header."
-        notices.append(("numeric_header", message))
+        notices.append(notice("numeric_header", message))
     return header, notices
 
 
@@ -64,9 +64,9 @@ def decimal_mark(rows: Iterable[Iterable[str]]) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-def empty_row_notices(count: int) -> Notices:
+def empty_row_notices(count: int) -> list[Notice]:
     message = f"Rows with every cell empty were left out ({count:,}), and have no row number."
-    return [("empty_rows_skipped", message)] if count else []
+    return [notice("empty_rows_skipped", message)] if count else []
 
 
 def without_margins(cells: Cells, pointer: str) -> Cells:
@@ -82,7 +82,7 @@ def without_margins(cells: Cells, pointer: str) -> Cells:
                 raise UnusableError("unnamed_column", detail, pointer)
         if used:
             message = "An unnamed column was taken as row labels and left out. To use it, name it."
-            cells.notices.append(("index_column_dropped", message))
+            cells.notices.append(notice("index_column_dropped", message))
         cells = replace(
             cells,
             names=[cells.names[at] for at in kept],
@@ -91,7 +91,7 @@ def without_margins(cells: Cells, pointer: str) -> Cells:
         )
     if _ends_in_totals(cells):
         message = "The last row is headed 'Total', and was left out. To use it, rename it."
-        cells.notices.append(("total_row_dropped", message))
+        cells.notices.append(notice("total_row_dropped", message))
         cells = replace(cells, values=cells.values[:-1], spellings=cells.spellings[:-1])
     return cells
 

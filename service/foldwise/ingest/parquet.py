@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Spellings
 from foldwise.errors import UnparseableError, quoted
+from foldwise.fields import notice
 from foldwise.ingest.bounds import check_bytes, check_shape
 from foldwise.ingest.cells import EXACT_INTEGERS, Cells, Numbering, read_scalars
 from foldwise.limits import Limits
@@ -41,7 +42,7 @@ def _noting(left_out: list[str], cells: Cells) -> Cells:
     if left_out:
         names = ", ".join(map(quoted, left_out[:5]))
         message = f"Columns of lists, structures or bytes were left out, among them {names}."
-        cells.notices.append(("column_dropped", message))
+        cells.notices.append(notice("column_dropped", message))
     return cells
 
 

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from foldwise.data.table import Column, Fault, Form, Kind, Label, Table
+from foldwise.fields import notice
 
 _MAGIC, _VERSION, _ALIGNMENT = b"FWTABLE\0", 1, 64
 _PREFIX = struct.Struct("<8sQQ")
@@ -35,7 +36,7 @@ def dump_table(table: Table) -> bytes:
             list(table.words),
             table.form,
             table.default_target,
-            table.notices,
+            tuple((own.code, own.message) for own in table.notices),
         )
     )
     header += b" " * (-(_PREFIX.size + len(header)) % _ALIGNMENT)
@@ -76,5 +77,5 @@ def load_table(buffer: bytes | memoryview | mmap) -> Table:
         words=header.words,
         form=header.form,
         stored=True,
-        notices=header.notices,
+        notices=tuple(notice(*pair) for pair in header.notices),
     )

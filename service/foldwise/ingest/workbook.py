@@ -14,9 +14,10 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from foldwise.data.arrays import Ints
 from foldwise.data.table import level_key
 from foldwise.errors import UnparseableError, UnsupportedFormatError, quoted
+from foldwise.fields import Notice, notice
 from foldwise.ingest.bounds import check_bytes, check_shape
 from foldwise.ingest.cells import Cells, Numbering, read_scalars
-from foldwise.ingest.layout import HEAD_ROWS, Notices, decimal_mark, empty_row_notices, find_header
+from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, empty_row_notices, find_header
 from foldwise.limits import Limits
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, CalamineError, EOFError, RuntimeError, ValueError)
@@ -56,11 +57,11 @@ def read_workbook(content: bytes, limits: Limits, pointer: str) -> Cells:
     notices += more_notices + empty_row_notices(len(rows) - header - 1 - len(data))
     if has_errors:
         message = "The workbook has cells with errors such as #DIV/0!. They count as missing."
-        notices.append(("error_cells", message))
+        notices.append(notice("error_cells", message))
     return Cells(names, values, spellings, list(words), "typed_file", mark, notices=notices)
 
 
-def _first_table(workbook: CalamineWorkbook) -> tuple[list[list[Any]], Notices]:
+def _first_table(workbook: CalamineWorkbook) -> tuple[list[list[Any]], list[Notice]]:
     """The rows of the first visible sheet, passing over any that holds just a note."""
     names = [
         sheet.name
@@ -78,9 +79,8 @@ def _first_table(workbook: CalamineWorkbook) -> tuple[list[list[Any]], Notices]:
     if chosen is None:
         return [], []
     message = f"Only the sheet {quoted(chosen.name)} was read. To use another, move it first."
-    return chosen.to_python(skip_empty_area=False), [("other_sheets_ignored", message)] * (
-        len(names) > 1
-    )
+    notices = [notice("other_sheets_ignored", message)] if len(names) > 1 else []
+    return chosen.to_python(skip_empty_area=False), notices
 
 
 def _sheets(archive: zipfile.ZipFile, limits: Limits, pointer: str) -> list[bytes]:

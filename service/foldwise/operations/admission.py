@@ -7,11 +7,10 @@ import numpy as np
 
 from foldwise.data.sample import Sample
 from foldwise.errors import UnusableError
-from foldwise.limits import Limits
+from foldwise.limits import Limits, check_cells
 from foldwise.operations.context import Context
 from foldwise.parallel import core_count
 from foldwise.planning.plan import Plan
-from foldwise.planning.study import check_cells
 from foldwise.selection.costs import Needs, validation_cost
 from foldwise.selection.diagnostics import Trace
 from foldwise.selection.grids import TYPICAL_GRID, Entry

@@ -34,12 +34,12 @@ _SECONDS_A_SCORE = 2e-7
 
 @np.errstate(all="ignore")
 def evaluate(spec: EvaluationSpec, dataset: Table, context: Context) -> EvaluationResponse:
-    notices, rows = [notice(*pair) for pair in dataset.notices], np.arange(dataset.row_count)
-    name = target_name(spec.target, dataset)
-    target = describe_target(
-        dataset, name, rows, notices, task="classification", positive_label=spec.positive_label
+    name, rows = target_name(spec.target, dataset), np.arange(dataset.row_count)
+    target, of_target = describe_target(
+        dataset, name, rows, task="classification", positive_label=spec.positive_label
     )
-    codes, rows = target.read(dataset, rows, notices)
+    codes, rows, of_rows = target.read(dataset, rows)
+    notices = [*dataset.notices, *of_target, *of_rows]
     scores, rows = _scores(spec, dataset, rows, notices)
     if len(codes) > 1 or len(np.unique(codes[0, rows])) < 2 or not target.labels:
         detail = f"{quoted(name)} must hold exactly two classes among the rows that have scores."

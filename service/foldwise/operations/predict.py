@@ -10,10 +10,10 @@ from foldwise.data.sample import Features
 from foldwise.data.table import Label, Table
 from foldwise.errors import UnusableError
 from foldwise.fields import Notice, notice
+from foldwise.limits import check_cells
 from foldwise.model.document import ModelDocument, Residuals
 from foldwise.operations.context import Context
 from foldwise.operations.documents import read_document
-from foldwise.planning.study import check_cells
 from foldwise.schemas.predictions import Predictions, PredictionSpec
 from foldwise.selection.assessment import spread_of
 from foldwise.wording import listed, some_rows
@@ -29,8 +29,8 @@ def predict(
         detail = "'interval' applies to regression, and this model predicts classes. Leave it out."
         raise UnusableError("inapplicable_option", detail, "/interval")
     inputs, predictor = read_document(model)
-    rows, notices = np.arange(dataset.row_count), [notice(*pair) for pair in dataset.notices]
-    features = inputs.read(dataset, rows, notices)
+    features, of_inputs = inputs.read(dataset, rows := np.arange(dataset.row_count))
+    notices = [*dataset.notices, *of_inputs]
     check_cells(len(rows), sum(len(m.intercepts) for m in model.members), "scores", context.limits)
     cells = sum(fit.weights.size + features.width for fit in predictor.members)
     context.admit(len(rows) * cells * _SECONDS_A_CELL)

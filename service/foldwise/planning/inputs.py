@@ -21,7 +21,7 @@ class Inputs:
     numeric: list[Column]
     categorical: list[CategoricalInput]
 
-    def read(self, table: Table, rows: Ints, notices: list[Notice]) -> Features:
+    def read(self, table: Table, rows: Ints) -> tuple[Features, list[Notice]]:
         """These features from another table, whose columns match by name."""
         for name in [column.name for column in self.numeric] + [c.name for c in self.categorical]:
             if name not in table.positions:
@@ -34,8 +34,9 @@ class Inputs:
         for wanted, position in zip(self.numeric, numeric.tolist(), strict=True):
             if table.columns[position].kind != wanted.kind:
                 _refuse_other_kind(table, wanted)
-        codes = [_matched(table, column, rows, notices) for column in self.categorical]
-        return self._features(table, numeric, codes)
+        matched = [_matched(table, column, rows) for column in self.categorical]
+        features = self._features(table, numeric, [codes for codes, _ in matched])
+        return features, [own for _, notices in matched for own in notices]
 
     def _features(self, table: Table, numeric: Ints, codes: list[Ints]) -> Features:
         values = table.values
@@ -47,16 +48,11 @@ class Inputs:
 
     @classmethod
     def choose(
-        cls,
-        spec: ModellingSpec,
-        table: Table,
-        roles: dict[str, str],
-        rows: Ints,
-        notices: list[Notice],
-    ) -> tuple["Inputs", Features]:
+        cls, spec: ModellingSpec, table: Table, roles: dict[str, str], rows: Ints
+    ) -> tuple["Inputs", Features, list[Notice]]:
         """`roles` maps the columns that have another job to that job's key."""
         as_written, named = set(spec.categorical), {*spec.categorical, *(spec.features or ())}
-        numeric, categorical, codes, dropped = [], [], [], []
+        numeric, categorical, codes, dropped, notices = [], [], [], [], []
         for column in _candidates(spec, table, roles):
             if column.kind != "categorical" and column.name not in as_written:
                 numeric.append(column)
@@ -67,7 +63,7 @@ class Inputs:
             if column.name not in named and distinct > max(_MANY_LEVELS, filled / 2):
                 dropped.append(column.name)
                 continue
-            note_lookalikes(column.name, labels, column.name in as_written, notices)
+            notices += lookalike_notices(column.name, labels, column.name in as_written)
             categorical.append(
                 CategoricalInput(
                     name=column.name, levels=levels, as_written=column.name in as_written
@@ -88,7 +84,7 @@ class Inputs:
             raise UnusableError("no_features", detail, "/dataset")
         inputs = cls(numeric, categorical)
         positions = table.numeric_positions([column.name for column in numeric])
-        return inputs, inputs._features(table, positions, codes)
+        return inputs, inputs._features(table, positions, codes), notices
 
 
 def _candidates(spec: ModellingSpec, table: Table, roles: dict[str, str]) -> list[Column]:
@@ -123,31 +119,30 @@ def recode(labels: Labels, levels: list[Label | None], *, as_written: bool) -> I
     return np.array(found, dtype=np.int64)[labels.codes]
 
 
-def note_lookalikes(name: str, labels: Labels, as_written: bool, notices: list[Notice]) -> None:
+def lookalike_notices(name: str, labels: Labels, as_written: bool) -> list[Notice]:
     if not labels.lookalikes:
-        return
+        return []
     found = f"In {quoted(name)}, {listed(labels.lookalikes[0])} differ only by case or spaces"
     if as_written:
         advice = "are separate levels. Take the column out of 'categorical' to merge them"
-        notices.append(notice("similar_labels", f"{found}, and {advice}."))
-    else:
-        advice = "count as one level. List the column in 'categorical' to keep them apart"
-        notices.append(notice("labels_merged", f"{found}, and {advice}."))
+        return [notice("similar_labels", f"{found}, and {advice}.")]
+    advice = "count as one level. List the column in 'categorical' to keep them apart"
+    return [notice("labels_merged", f"{found}, and {advice}.")]
 
 
-def _matched(table: Table, column: CategoricalInput, rows: Ints, notices: list[Notice]) -> Ints:
+def _matched(table: Table, column: CategoricalInput, rows: Ints) -> tuple[Ints, list[Notice]]:
     labels = table.labels(column.name, as_written=column.as_written, strict=False)
     codes = recode(labels, column.levels, as_written=column.as_written)
-    if len(unseen := rows[codes[rows] < 0]):
-        first = labels.codes[unseen[0]]
-        example = "a missing cell" if first < 0 else quoted(labels.levels[first])
-        message = (
-            f"{quoted(column.name)} holds a level that training never saw, such as {example}, in "
-            f"{some_rows(unseen)}. It counts as none of the known levels. Check its spelling, or "
-            "select again with such rows."
-        )
-        notices.append(notice("unseen_level", message))
-    return codes
+    if not len(unseen := rows[codes[rows] < 0]):
+        return codes, []
+    first = labels.codes[unseen[0]]
+    example = "a missing cell" if first < 0 else quoted(labels.levels[first])
+    message = (
+        f"{quoted(column.name)} holds a level that training never saw, such as {example}, in "
+        f"{some_rows(unseen)}. It counts as none of the known levels. Check its spelling, or "
+        "select again with such rows."
+    )
+    return codes, [notice("unseen_level", message)]
 
 
 def _refuse_other_kind(table: Table, wanted: Column) -> None:

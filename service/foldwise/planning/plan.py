@@ -10,7 +10,7 @@ from foldwise.data.sample import Sample
 from foldwise.data.table import Table
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import notice
-from foldwise.limits import Limits
+from foldwise.limits import Limits, check_cells
 from foldwise.planning import splitting
 from foldwise.planning.copies import overlaps_training
 from foldwise.planning.entries import (
@@ -19,7 +19,7 @@ from foldwise.planning.entries import (
     make_criterion,
     make_entries,
 )
-from foldwise.planning.study import Study, check_cells, make_study
+from foldwise.planning.study import Study, make_study
 from foldwise.schemas.selection_request import AssessmentSpec, SelectionSpec, ValidationSpec
 from foldwise.selection.choice import Procedure
 from foldwise.selection.splits import Scheme
@@ -65,7 +65,8 @@ def make_plan(spec: SelectionSpec, table: Table, test_table: Table | None, limit
     sample, scheme = study.sample, scheme_with(how.folds)
     test, clusters, optimistic = None, None, assessment.method == "none"
     if test_table is not None:
-        test = study.test_sample(test_table, spec.weights, limits)
+        test, test_notices = study.test_sample(test_table, spec.weights, limits)
+        study.notices.extend(test_notices)
         clusters = splitting.clusters_in(test_table, test.rows, how)
         optimistic = overlaps_training(how, test, test_table, study)
     elif assessment.fraction is not None:

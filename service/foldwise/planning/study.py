@@ -7,9 +7,9 @@ import numpy as np
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Observations, Sample
 from foldwise.data.table import Label, Table
-from foldwise.errors import TooLargeError, UnusableError, quoted
+from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
-from foldwise.limits import Limits
+from foldwise.limits import Limits, check_cells
 from foldwise.planning.inputs import Inputs
 from foldwise.planning.target import Target, describe_target, target_name
 from foldwise.schemas.selection_request import ModellingSpec, Task
@@ -26,19 +26,20 @@ class Study:
     target: Target
     inputs: Inputs
     sample: Sample  # Every usable row.
-    notices: list[Notice]  # Later steps add to it.
+    notices: list[Notice]
 
-    def test_sample(self, table: Table, weights_column: str | None, limits: Limits) -> Sample:
+    def test_sample(
+        self, table: Table, weights_column: str | None, limits: Limits
+    ) -> tuple[Sample, list[Notice]]:
         """Another table's rows, read the same way. Weights are used if it has them."""
-        self.notices.extend(notice(*pair) for pair in table.notices)
         weighted = weights_column if weights_column in table.positions else None
-        weights, rows = _weights(table, weighted, self.notices)
+        weights, rows, of_weights = _weights(table, weighted)
         check_cells(table.row_count, len(self.sample.targets), "classes", limits)
-        targets, rows = self.target.read(table, rows, self.notices)
-        features = self.inputs.read(table, rows, self.notices)
+        targets, rows, of_rows = self.target.read(table, rows)
+        features, of_inputs = self.inputs.read(table, rows)
         sample = Sample(Observations(features, targets, weights), rows)
         _check_magnitudes(sample, self.inputs, self.target, table)
-        return sample
+        return sample, [*table.notices, *of_weights, *of_rows, *of_inputs]
 
 
 def make_study(
@@ -51,7 +52,6 @@ def make_study(
     split_by: dict[str, str | None] | None = None,
 ) -> Study:
     """`split_by` maps request keys to the columns that they keep from being features."""
-    notices = [notice(*pair) for pair in table.notices]
     name = target_name(spec.target, table)
     roles = {name: "target"}
     for key, column in {"weights": spec.weights, **(split_by or {})}.items():
@@ -61,35 +61,25 @@ def make_study(
                 raise UnusableError("conflicting_columns", detail, f"/{key}")
             roles[column] = key
 
-    weights, rows = _weights(table, spec.weights, notices)
+    weights, rows, of_weights = _weights(table, spec.weights)
     as_written = name in spec.categorical
-    target = describe_target(
-        table, name, rows, notices, task=task, positive_label=positive_label, as_written=as_written
+    target, of_target = describe_target(
+        table, name, rows, task=task, positive_label=positive_label, as_written=as_written
     )
     check_cells(table.row_count, len(target.output_labels), "classes", limits)
-    targets, rows = target.read(table, rows, notices)
-    inputs, features = Inputs.choose(spec, table, roles, rows, notices)
+    targets, rows, of_rows = target.read(table, rows)
+    inputs, features, of_inputs = Inputs.choose(spec, table, roles, rows)
     check_cells(len(rows), features.width, "columns, counting each level of a category", limits)
     sample = Sample(Observations(features, targets, weights), rows)
     _check_magnitudes(sample, inputs, target, table)
+    notices = [*table.notices, *of_weights, *of_target, *of_rows, *of_inputs]
     return Study(table, target, inputs, sample, notices)
 
 
-def check_cells(rows: int, columns: int, of_what: str, limits: Limits) -> None:
-    if rows * columns > limits.max_cells:
-        detail = (
-            f"{counted(rows, 'row')} by {columns:,} {of_what} is past the limit of "
-            f"{limits.max_cells:,} cells. Send fewer of either, or raise FOLDWISE_MAX_CELLS."
-        )
-        raise TooLargeError("too_many_cells", detail, "/dataset")
-
-
-def _weights(table: Table, name: str | None, notices: list[Notice]) -> tuple[Floats, Ints]:
+def _weights(table: Table, name: str | None) -> tuple[Floats, Ints, list[Notice]]:
     """Every row's weight, and the rows that count."""
-    if not table.row_count:
-        raise UnusableError("too_few_rows", "The dataset has no rows. Send some.", table.pointer)
     if name is None:
-        return np.ones(table.row_count), np.arange(table.row_count)
+        return np.ones(table.row_count), np.arange(table.row_count), []
     weights = table.numbers(name).copy()
     if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= _HEAVIEST)))):
         problem = f"is not a weight. Send a number from 0 to {_HEAVIEST:g}."
@@ -98,10 +88,8 @@ def _weights(table: Table, name: str | None, notices: list[Notice]) -> tuple[Flo
         detail = f"Every weight in {quoted(name)} is zero, or nearly. Give some rows weight."
         raise UnusableError("invalid_weight", detail, "/weights")
     rows = np.flatnonzero(weights > _LIGHTEST * weights.max())
-    if len(rows) < len(weights):
-        message = f"Left out {counted(len(weights) - len(rows), 'row')} of weight zero."
-        notices.append(notice("rows_without_weight", message))
-    return weights, rows
+    message = f"Left out {counted(len(weights) - len(rows), 'row')} of weight zero."
+    return weights, rows, [notice("rows_without_weight", message)] * (len(rows) < len(weights))
 
 
 def _check_magnitudes(sample: Sample, inputs: Inputs, target: Target, table: Table) -> None:

@@ -8,7 +8,7 @@ from foldwise.data.arrays import Bools, Floats, Ints
 from foldwise.data.table import Label, Table, level_key
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
-from foldwise.planning.inputs import levels_in, note_lookalikes, recode
+from foldwise.planning.inputs import levels_in, lookalike_notices, recode
 from foldwise.schemas.selection_request import Task
 from foldwise.selection.truth import class_codes
 from foldwise.wording import counted, listed
@@ -32,19 +32,19 @@ class Target:
         labels = self.labels or []
         return labels[1:] if len(labels) == 2 else labels
 
-    def read(self, table: Table, rows: Ints, notices: list[Notice]) -> tuple[Floats, Ints]:
+    def read(self, table: Table, rows: Ints) -> tuple[Floats, Ints, list[Notice]]:
         """outputs × all rows, and those of `rows` that have a target."""
         table.column(self.name, table.pointer)
         if self.labels is None:
             targets = np.array([table.numbers(self.name)])
-            return targets, _with_target(rows, ~np.isnan(targets[0]), self.name, notices)
+            return targets, *_with_target(rows, ~np.isnan(targets[0]), self.name)
         labels = table.labels(self.name, as_written=self.as_written, strict=False)
-        rows = _with_target(rows, labels.codes >= 0, self.name, notices)
+        rows, notices = _with_target(rows, labels.codes >= 0, self.name)
         classes = recode(labels, [*self.labels], as_written=self.as_written)
         if len(strange := rows[classes[rows] < 0]):
             problem = f"is none of the training classes, {listed(self.labels)}. Fix or remove it."
             raise table.cell_error("unseen_class", int(strange[0]), self.name, problem)
-        return class_codes(classes, len(self.labels)), rows
+        return class_codes(classes, len(self.labels)), rows, notices
 
 
 def target_name(name: str | None, table: Table) -> str:
@@ -59,17 +59,16 @@ def describe_target(
     table: Table,
     name: str,
     rows: Ints,
-    notices: list[Notice],
     *,
     task: Task | None,
     positive_label: Label | None = None,
     as_written: bool = False,
-) -> Target:
+) -> tuple[Target, list[Notice]]:
     if task is None and not as_written and table.column(name, "/target").kind != "categorical":
         task = None if _has_two_values(table.numbers(name)[rows]) else "regression"
     if task == "regression":
         _refuse_positive_label(positive_label)
-        return Target(name)
+        return Target(name), []
 
     labels = table.labels(name, as_written=as_written)
     classes = [level for level in levels_in(labels, rows)[0] if level is not None]
@@ -82,7 +81,6 @@ def describe_target(
             "any blanks that stand for a class, and check 'target' and 'task'."
         )
         raise UnusableError("unusable_target", detail, "/target")
-    note_lookalikes(name, labels, as_written, notices)
     if len(classes) > 2:
         _refuse_positive_label(positive_label)
     elif positive_label is not None:
@@ -91,7 +89,7 @@ def describe_target(
             detail = f"{quoted(positive_label)} is not a class. Choose from {listed(classes)}."
             raise UnusableError("unknown_label", detail, "/positive_label")
         classes = classes[::-1] if keys[2] == keys[0] else classes
-    return Target(name, classes, as_written)
+    return Target(name, classes, as_written), lookalike_notices(name, labels, as_written)
 
 
 def _has_two_values(values: Floats) -> bool:
@@ -106,15 +104,13 @@ def _refuse_positive_label(positive_label: Label | None) -> None:
         raise UnusableError("inapplicable_option", detail, "/positive_label")
 
 
-def _with_target(rows: Ints, present: Bools, name: str, notices: list[Notice]) -> Ints:
+def _with_target(rows: Ints, present: Bools, name: str) -> tuple[Ints, list[Notice]]:
     kept = rows[present[rows]]
     if not len(kept):
         detail = f"No row has a value in {quoted(name)}. Send rows whose target is known."
         raise UnusableError("too_few_rows", detail, "/target")
-    if len(kept) < len(rows):
-        message = (
-            f"Left out {counted(len(rows) - len(kept), 'row')} with no value in {quoted(name)}. "
-            "To predict them, send them to /v1/predictions."
-        )
-        notices.append(notice("rows_without_target", message))
-    return kept
+    message = (
+        f"Left out {counted(len(rows) - len(kept), 'row')} with no value in {quoted(name)}. "
+        "To predict them, send them to /v1/predictions."
+    )
+    return kept, [notice("rows_without_target", message)] * (len(kept) < len(rows))
