@@ -77,17 +77,19 @@ def simulate(scenario, seed):
     random, (request, names) = np.random.default_rng(seed), SCENARIOS[scenario]
     table, fresh = (scenario(random, random.normal(size=(n, COLUMNS))) for n in (ROWS, FRESH_ROWS))
     plan = make_plan(SelectionSpec.model_validate(request), table, None, Limits())
-    choice, evidence = assessment.nested(plan.procedure, plan.validation, plan.outer, LocalRunner())
-    later = assessment.on_test_set(choice, plan.study.test_sample(fresh, None, Limits()), None)
+    choice, evidence = assessment.nested(
+        plan.procedure, plan.splits.validation, plan.splits.outer, LocalRunner()
+    )
+    later = assessment.on_test_set(choice, plan.study.test_sample(fresh, None, Limits())[0], None)
 
     results = []
     for metric in map(METRICS.get, names):
         truth = metric.by_fold(later.truth, later.guesses).item()
         own = estimate(metric, assessment.from_validation(choice), fold_means=True).value
-        folds = metric.by_fold(evidence.truth, evidence.guesses)[0]
+        folds = metric.by_fold(evidence.truth, evidence.held_out)[0]
         naive = abs(folds.mean() - truth) <= 1.96 * folds.std(ddof=1) / np.sqrt(len(folds))
         found = estimate(metric, evidence, fold_means=False)
-        deviations = metric.deviations(metric.estimating(evidence.truth), evidence.guesses)
+        deviations = metric.deviations(metric.estimating(evidence.truth), evidence.held_out)
         by_rows = abs(found.value - truth) <= 1.96 * np.linalg.norm(deviations)
         results.append([truth, found.value, own, naive, by_rows, found.low <= truth <= found.high])
     return results

@@ -109,7 +109,8 @@ def in_process(work, data, target):
     table, request = table_of(data.numbers, data.y), {"models": ridge(*RIDGE_LAMBDAS), **LOO}
 
     def run(**more):
-        return select(SelectionSpec.model_validate(request | more), table, None, Context())
+        spec = SelectionSpec.model_validate(request | more)
+        return select(spec, table, None, Context()).response
 
     parallel.use_cores(CORES)
     ours = best_time(run, 6)

@@ -33,7 +33,7 @@ def read(request, spec_type):
 
 def select(request, context=None):
     given = read(request, SelectionSpec)
-    return plain(select_table(given.spec, given.dataset, given.test, context or Context()))
+    return plain(select_table(given.spec, given.dataset, given.test, context or Context()).response)
 
 
 def predict(request):

@@ -1,10 +1,11 @@
 """What every request, reply and document shares: strict field types, and the notice."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
+Task = Literal["regression", "classification"]
 Number = StrictFloat
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(gt=0, lt=1)]
@@ -35,3 +36,11 @@ class Notice(Schema):
 
 def notice(code: str, message: str) -> Notice:
     return Notice(code=code, message=message)
+
+
+def refuse_unless(schema: Schema, applies: dict[str, set[str]], by: str, choice: str) -> None:
+    """A key that would be ignored is an error: the caller expects something of it."""
+    for key, choices in applies.items():
+        if getattr(schema, key) is not None and choice not in choices:
+            wanted = " or ".join(sorted(choices))
+            raise ValueError(f"'{key}' does not suit {choice}: omit it, or set '{by}' to {wanted}")

@@ -1,4 +1,4 @@
-"""Phrases that notices and summaries share."""
+"""Numbers and lists as a reader sees them, in notices, summaries and reports alike."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from foldwise.errors import quoted
 
 _SHOWN = 5
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(amount: float, noun: str) -> str:
+    return f"{count(amount)} {noun}{'' if amount == 1 else 's'}"
 
 
 def listed(names: Sequence[object]) -> str:
@@ -26,6 +27,36 @@ def some_rows(rows: NDArray[np.int64]) -> str:
     return f"{counted(len(rows), 'row')} ({first}, counting from 0)"
 
 
-def figure(value: float) -> str:
-    """Three significant digits, written out where that is easy to read."""
-    return f"{float(f'{value:.3g}'):,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"
+def number(value: float | None, digits: int = 3) -> str:
+    """To so many significant digits, written out where that is easy to read."""
+    if not value:
+        return "–" if value is None else "0"
+    mantissa, _, power = f"{value:.{digits - 1}e}".partition("e")
+    if -4 <= (exponent := int(power)) < 7:
+        text = f"{float(f'{mantissa}e{power}'):,.{max(digits - 1 - exponent, 0)}f}"
+    else:
+        text = f"{mantissa}×{power_of_ten(exponent)}"
+    return text.replace("-", "−")
+
+
+def power_of_ten(exponent: int) -> str:
+    return f"10{str(exponent).translate(_RAISED)}"
+
+
+def count(value: float) -> str:
+    """Of rows, or of their weights."""
+    return f"{value:,.0f}" if value == round(value) and value < 1e12 else number(value)
+
+
+def percent(share: float | None) -> str:
+    """Never rounded to none or to all."""
+    if share is None:
+        return "–"
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return "<1%" if share < 0.5 else ">99%"
+    return f"{share:.0%}"
+
+
+def brief(value: float) -> str:
+    """A setting, such as λ: three digits at most, with no trailing zeros."""
+    return number(value, len(f"{abs(value):.2e}".partition("e")[0].replace(".", "").rstrip("0")))

@@ -48,7 +48,7 @@ def test_units_spread_over_the_workers_which_each_get_the_data_once(cluster, tmp
 
     with dask_runner(cluster.address) as runner, cluster.client() as client:
         for _ in range(2):
-            results = runner.run(DATA, [units.Meet(tmp_path, n) for n in range(8)])
+            results = runner.run(DATA, [units.Meet(tmp_path, n, DATA) for n in range(8)])
             assert results == list(range(8))
             assert len(list(tmp_path.iterdir())) == 2
             client.amm.run_once()  # It takes what it thinks an idle worker does not need.
@@ -60,7 +60,7 @@ def test_units_spread_over_the_workers_which_each_get_the_data_once(cluster, tmp
 def test_results_that_are_slow_to_fetch_all_arrive(cluster, monkeypatch):
     monkeypatch.setattr("foldwise.server.compute.dask_runner._CHECK_SECONDS", 0.005)
     with dask_runner(cluster.address) as runner:
-        results = runner.together([partial(runner.run, DATA, [units.Echo()])] * 8)
+        results = runner.together([partial(runner.run, DATA, [units.Echo(DATA)])] * 8)
     np.testing.assert_array_equal(results, [[DATA["large"]]] * 8)
 
 

@@ -15,14 +15,15 @@ class Meet:
 
     folder: Path
     position: int
+    data: dict
     seconds = 1
 
-    def __call__(self, data):
+    def __call__(self):
         (self.folder / str(os.getpid())).touch()
         deadline = time.monotonic() + 60
         while len(list(self.folder.iterdir())) < 2 and time.monotonic() < deadline:
             time.sleep(0.02)
-        return data["large"][self.position] * data["small"][1]
+        return self.data["large"][self.position] * self.data["small"][1]
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Hang:
     folder: Path
     seconds = 1
 
-    def __call__(self, data):
+    def __call__(self):
         (self.folder / str(os.getpid())).touch()
         time.sleep(120)
 
@@ -38,26 +39,28 @@ class Hang:
 class Refuse:
     seconds = 1
 
-    def __call__(self, data):
+    def __call__(self):
         raise UnusableError("no", "Not this.", "/here")
 
 
 class Die:
     seconds = 1
 
-    def __call__(self, data):
+    def __call__(self):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
 class Nothing:
     seconds = 0
 
-    def __call__(self, data):
+    def __call__(self):
         return None
 
 
+@dataclass
 class Echo:
+    data: dict
     seconds = 0
 
-    def __call__(self, data):
-        return data["large"]
+    def __call__(self):
+        return self.data["large"]

@@ -104,14 +104,18 @@ def check(client, seed):
     has_lad = any(model["family"] == "lad" for model in spec["models"])
     close = {"rel": 1e-5 if has_lad else 1e-8, "abs": 1e-12}
 
-    scored = procedure.score_all(plan.validation.sample.rows)
+    scored = procedure.score_all(plan.splits.validation.sample.rows)
     assert [c["score"] for c in reply["candidates"]] == pytest.approx(
         [c["score"] for c in scored], **close
     )
     assert reply["selected"]["score"] == pytest.approx(procedure.best(scored)["score"], **close)
-    if plan.outer or plan.test:
+    if plan.splits.outer or plan.splits.test:
         fraction = spec["assessment"]["fraction"]
-        splits = plan.outer.splits if plan.outer else scheme.set_aside(fraction).split(everything)
+        splits = (
+            plan.splits.outer.splits
+            if plan.splits.outer
+            else scheme.set_aside(fraction).split(everything)
+        )
         found = reply["estimate"]["metrics"][spec["metric"]]["value"]
         assert found == pytest.approx(procedure.assess(splits), **close)
     return True

@@ -67,7 +67,7 @@ def test_an_ensemble_is_the_mean_of_the_finalists():
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda model: model.update(format_version=2),
+        lambda model: model.update(format_version=3),
         lambda model: model.update(residuals=None),
         lambda model: model["numeric"].pop(),
         lambda model: model["categorical"][0]["levels"].pop(),

@@ -9,10 +9,9 @@ import pytest
 from foldwise.errors import FoldwiseError
 from foldwise.limits import Limits
 from foldwise.operations.context import Context
-from foldwise.planning.splitting import METHODS
-from foldwise.schemas.selection_request import Family, MetricName, ValidationSpec
+from foldwise.planning.schemes import METHODS
+from foldwise.schemas.selection_request import MetricName, ValidationSpec
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
-from foldwise.solvers.registry import SOLVERS
 from tests.reference import Data
 from tests.support import (
     UNASSESSED,
@@ -240,7 +239,6 @@ def test_options_in_the_query_are_refused(client):
 
 
 def test_the_schema_names_what_the_registries_hold():
-    assert list(get_args(Family)) == list(SOLVERS)
     assert set(get_args(ValidationSpec.model_fields["method"].annotation)) == set(METHODS)
     assert set(get_args(MetricName)) <= set(REGRESSION_METRICS | CLASSIFICATION_METRICS)
 

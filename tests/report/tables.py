@@ -6,8 +6,8 @@ from bs4 import BeautifulSoup
 from foldwise.ingest.json_dataset import table_from
 from foldwise.limits import Limits
 from foldwise.operations.context import Context
-from foldwise.operations.exhibits import report_on
-from foldwise.operations.select import select_in_full
+from foldwise.operations.report import report_on
+from foldwise.operations.select import select
 from foldwise.schemas.selection_request import SelectionSpec
 
 AS_HTML = {"Accept": "text/html"}
@@ -31,8 +31,8 @@ def report(dataset, **options):
     """A selection's response, and its report as bytes."""
     context = Context(Limits())
     spec = SelectionSpec.model_validate({"target": dataset["columns"][-1], **options})
-    found = select_in_full(spec, table_from(dataset), None, context)
-    return found.response, report_on(found, context)
+    found = select(spec, table_from(dataset), None, context)
+    return found.response, report_on(found)
 
 
 def parsed(html):

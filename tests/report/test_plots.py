@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldwise.report import axes, words
+from foldwise import wording
+from foldwise.report import axes
 from foldwise.report.plot import Plot
 from tests.report.tables import as_number
 
@@ -22,12 +23,12 @@ from tests.report.tables import as_number
     ],
 )
 def test_numbers_have_three_significant_digits(value, text):
-    assert words.number(value) == text
+    assert wording.number(value) == text
 
 
 def test_a_share_is_not_rounded_to_none_or_all():
     shares = 0, 0.001, 0.5, 0.999, 1
-    assert [words.percent(share) for share in shares] == ["0%", "<1%", "50%", ">99%", "100%"]
+    assert [wording.percent(share) for share in shares] == ["0%", "<1%", "50%", ">99%", "100%"]
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

@@ -101,7 +101,7 @@ def test_a_job_without_a_result_answers_in_json(client):
 
 def test_a_fault_in_a_jobs_report_is_logged_and_spares_its_result(monkeypatch, caplog):
     monkeypatch.setattr(execution, "report_on", lambda *_: 1 / 0)
-    assert execution._report(None, None) is None
+    assert execution._report(None) is None
     assert caplog.messages == ["report failed"]
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from foldwise.selection.metrics.base import root_sum_of_squares
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
-from foldwise.selection.truth import Guesses, Truth, class_codes
+from foldwise.selection.truth import HeldOut, Truth, class_codes
 from tests.reference import Data
 from tests.support import (
     LOO,
@@ -42,7 +42,7 @@ def test_errors_are_the_jackknifes(name, grouped):
 
     def given(kept):
         truth = Truth(targets[:, kept], weights[kept], np.array([0, kept.sum()]), ids[kept])
-        return truth, Guesses(scores[:, :, kept], scores[:, :, kept].argmax(axis=1))
+        return truth, HeldOut(scores[:, :, kept], scores[:, :, kept].argmax(axis=1))
 
     left_out = [metric.by_fold(*given(ids != k)).item() for k in set(ids)]
     expected = np.std(left_out) * np.sqrt(len(left_out) - 1)

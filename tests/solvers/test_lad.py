@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from foldwise.data.sample import Blocks, Features, Observations, Sample
-from foldwise.solvers.base import Recipe
-from foldwise.solvers.registry import train
+from foldwise.solvers.lad.family import Lad, LadOptions
 from tests import reference
 
 KINDS = [
@@ -47,7 +46,8 @@ def lad_path(x, y, weights, quantile=0.5, intercept=True):
     nothing = np.empty((len(x), 0), np.int64), np.empty(0, np.int64)
     features = Features(np.ascontiguousarray(x), np.arange(x.shape[1]), *nothing)
     sample = Sample(Observations(features, y[None], weights), np.arange(len(x)))
-    return sample, train(sample, Recipe("lad", False, intercept, quantile=quantile), np.zeros(1))
+    lad = Lad(LadOptions(intercept=intercept, quantile=quantile), False, 0, len(x))
+    return sample, lad.train(sample, np.zeros(1))
 
 
 def objectives(x, y, weights, lambdas, quantile=0.5, intercept=True):

@@ -8,8 +8,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import QuantileRegressor, Ridge
 
 from foldwise import parallel
-from foldwise.selection import costs, held_out
-from foldwise.solvers.registry import SOLVERS
+from foldwise.selection import held_out
+from foldwise.solvers.registry import FAMILIES
 from tests import reference
 from tests.support import LOO, UNASSESSED, codes, predict, regression, ridge, select
 
@@ -26,7 +26,7 @@ ROUTES = {
 
 
 def grid(family, **options):
-    widths = {} if SOLVERS[family].is_linear else {"sigmas": [4.0]}
+    widths = {"sigmas": [4.0]} if "sigmas" in FAMILIES[family].options_type.model_fields else {}
     return {"family": family, "lambdas": [0.03, 1, 5, 30], **widths, **options}
 
 
@@ -44,7 +44,7 @@ def check(data, model, validation, standardize=True):
     ("intercept", "standardize"), [(True, True), (True, False), (False, False)]
 )
 @pytest.mark.parametrize("route", ROUTES)
-@pytest.mark.parametrize("family", SOLVERS)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_route_equals_refits(family, route, intercept, standardize):
     validation, shape = ROUTES[route]
     data = regression(2, *shape, weighted=intercept, messy=standardize)
@@ -141,10 +141,10 @@ def test_answer_does_not_depend_on_the_cores():
 @pytest.mark.parametrize("kept", [0, 10**6])
 def test_lambda_batches_change_nothing(monkeypatch, validation, kept):
     request = regression(11).request(
-        models=[grid(family) for family in SOLVERS], validation=validation, **UNASSESSED
+        models=[grid(family) for family in FAMILIES], validation=validation, **UNASSESSED
     )
     whole = select(request)
-    monkeypatch.setattr(costs, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(held_out, "_BATCH_CELLS", 1)
     monkeypatch.setattr(held_out, "_MOST_KEPT_CELLS", kept)
     batched = select(request)
     assert batched["selected"]["lambda"] == whole["selected"]["lambda"]

@@ -49,22 +49,6 @@ class Preparation:
         return np.concatenate(variances)
 
 
-def dominant_rows(sample: Sample) -> Ints:
-    """Positions of the rows that hold over a quarter of some numeric column's variance."""
-    moments, features = sample.moments, sample.features
-    limit = moments.variance / 4 * (1 + 1e-9)  # Exactly a quarter is common, and is not over.
-    dominated = np.flatnonzero(moments.largest_term > limit)
-    if not len(dominated):
-        return dominated
-    found = np.zeros(len(sample), dtype=bool)
-    for part in blocks(len(dominated), len(sample)):
-        columns = dominated[part]
-        cells = features.values[np.ix_(sample.rows, features.numeric[columns])]
-        terms = (cells - moments.mean[columns]) ** 2 * sample.weights[:, None]
-        found |= (terms > limit[columns] * sample.total_weight).any(axis=1)
-    return np.flatnonzero(found)
-
-
 @compiled
 def _scale(
     values: Floats,

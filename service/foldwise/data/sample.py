@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.data.arrays import Floats, Ints
+from foldwise.data.arrays import Floats, Ints, blocks
 from foldwise.data.moments import Moments, measure
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -68,6 +68,23 @@ class Sample:
     def moments(self) -> Moments:
         """Of the numeric features."""
         return measure(self.features.values, self.features.numeric, self.rows, self.weights)
+
+    @cached_property
+    def dominant_rows(self) -> Ints:
+        """Positions of the rows that hold over a quarter of some numeric column's variance."""
+        moments, features = self.moments, self.features
+        limit = moments.variance / 4 * (1 + 1e-9)  # Exactly a quarter is common, and is not over.
+        dominated = np.flatnonzero(moments.largest_term > limit)
+        found = np.zeros(len(self), dtype=bool)
+        for part in blocks(len(dominated), len(self)):
+            columns = dominated[part]
+            cells = features.values[np.ix_(self.rows, features.numeric[columns])]
+            terms = (cells - moments.mean[columns]) ** 2 * self.weights[:, None]
+            found |= (terms > limit[columns] * self.total_weight).any(axis=1)
+        return np.flatnonzero(found)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Sample, (self.observations, self.rows)  # Without what it has cached.
 
     def take(self, positions: Ints) -> "Sample":
         return Sample(self.observations, self.rows[positions])

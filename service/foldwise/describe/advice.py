@@ -11,17 +11,17 @@ from foldwise.fields import Notice, notice
 from foldwise.planning.plan import Plan
 from foldwise.planning.study import Study
 from foldwise.selection.choice import Choice
-from foldwise.selection.estimates import Estimate
+from foldwise.selection.estimates import MetricResult
 from foldwise.selection.grids import edge, open_lambda_edge
 from foldwise.selection.leaks import revealing_features
-from foldwise.wording import counted, figure, listed
+from foldwise.wording import brief, counted, listed
 
 _FEW_VALUES = 5
 _OUTLIER_GAP = 1.02  # How much more absolute error the choice by squared error must have.
 _HEAVY_TAILS = 1.35  # Root mean square over mean absolute error; 1.25 for normal errors.
 
 
-def advise(plan: Plan, choice: Choice, estimates: dict[str, Estimate]) -> Iterator[Notice]:
+def advise(plan: Plan, choice: Choice, estimates: dict[str, MetricResult]) -> Iterator[Notice]:
     metric = plan.procedure.criterion.metric.name
     if not estimates[metric].beats_baseline:
         yield notice(
@@ -30,12 +30,12 @@ def advise(plan: Plan, choice: Choice, estimates: dict[str, Estimate]) -> Iterat
             "not rely on it: send more rows, or features that bear on the target.",
         )
     yield from _leaks(plan.study, choice.validation.sample, estimates)
-    yield from _edges(plan, choice)
+    yield from _edges(choice)
     if not plan.study.target.labels:
         yield from _few_values(plan.study)
     if not plan.study.target.labels and metric != "pinball":
         yield from _outliers(choice)
-    failed = sum(int(np.isnan(p.scores).sum()) for own in choice.paths for p in own.values())
+    failed = sum(int(np.isnan(p.results.scores).sum()) for own in choice.paths for p in own)
     if failed:
         yield notice(
             "candidates_failed",
@@ -57,7 +57,7 @@ def _few_values(study: Study) -> Iterator[Notice]:
         )
 
 
-def _leaks(study: Study, sample: Sample, estimates: dict[str, Estimate]) -> Iterator[Notice]:
+def _leaks(study: Study, sample: Sample, estimates: dict[str, MetricResult]) -> Iterator[Notice]:
     advice = "If that is not known before the target is, list the cause in 'ignore'."
     names = [c.name for c in study.inputs.numeric] + [c.name for c in study.inputs.categorical]
     # Any model can use such a feature, so a mediocre result rules one out.
@@ -72,38 +72,37 @@ def _leaks(study: Study, sample: Sample, estimates: dict[str, Estimate]) -> Iter
         yield notice("feature_reveals_target", message)
 
 
-def _edges(plan: Plan, choice: Choice) -> Iterator[Notice]:
-    entry, paths = plan.procedure.entries[choice.winning_entry], choice.paths[choice.winning_entry]
-    path = paths[choice.selected.recipe]
-    strength, sigma = path.best.strength, path.best.recipe.sigma
-    if entry.lambdas:
+def _edges(choice: Choice) -> Iterator[Notice]:
+    path = choice.path_of(choice.selected.entry)
+    estimator, strength, sigma = path.best.estimator, path.best.strength, path.best.estimator.sigma
+    if estimator.options.lambdas:
         if strength > 0 and (side := edge(path.lambdas, strength)):
             yield _edge_notice("lambda", "λ", strength, side)
     elif side := open_lambda_edge(path):
         yield notice(
             "lambda_at_grid_edge",
-            f"The score was still improving at λ = {figure(strength)}, where the automatic grid "
+            f"The score was still improving at λ = {brief(strength)}, where the automatic grid "
             f"stops. Give {'larger' if side > 0 else 'smaller'} 'lambdas' to go further.",
         )
-    if sigma and entry.sigmas and (side := edge(np.array(entry.sigmas), sigma)):
+    if sigma and (given := estimator.given_sigmas) and (side := edge(np.array(given), sigma)):
         yield _edge_notice("sigma", "σ", sigma, side)
 
 
 def _edge_notice(key: str, symbol: str, value: float, side: int) -> Notice:
     return notice(
         f"{key}_at_grid_edge",
-        f"The best {symbol}, {figure(value)}, is the {'largest' if side > 0 else 'smallest'} one "
+        f"The best {symbol}, {brief(value)}, is the {'largest' if side > 0 else 'smallest'} one "
         f"tried, so a better one may lie beyond. Extend '{key}s', or leave it out.",
     )
 
 
 def _outliers(choice: Choice) -> Iterator[Notice]:
-    paths = [path for own in choice.paths for path in own.values()]
-    if len({path.best.recipe.family for path in paths}) < 2:
+    paths = [path for own in choice.paths for path in own]
+    if len({path.best.estimator.name for path in paths}) < 2:
         return
-    families = [path.best.recipe.family for path in paths for _ in path.lambdas]
-    squared = _worst_if_undefined([path.squared_errors for path in paths])
-    absolute = _worst_if_undefined([path.absolute_errors for path in paths])
+    families = [path.best.estimator.name for path in paths for _ in path.lambdas]
+    squared = _worst_if_undefined([path.results.squared_errors for path in paths])
+    absolute = _worst_if_undefined([path.results.absolute_errors for path in paths])
     by_squares, by_sizes = squared.argmin(), absolute.argmin()
     if (
         families[by_squares] != families[by_sizes]

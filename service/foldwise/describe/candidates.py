@@ -1,83 +1,100 @@
-"""The candidates and finalists of a choice, as responses show them."""
+"""The candidates, finalists and members of a choice, as responses show them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from foldwise.describe.classes import describe_curves
 from foldwise.describe.coefficients import coefficients
-from foldwise.describe.numbers import finite, finite_list
+from foldwise.finite import finite, finite_list
 from foldwise.planning.study import Study
-from foldwise.schemas.selection_response import Candidate, Finalist, PathCandidate
-from foldwise.selection.choice import Choice
-from foldwise.selection.diagnostics import Trace, Traced
+from foldwise.schemas import selection_response as reply
+from foldwise.selection.choice import Blend, Choice, Part, fit_candidates
+from foldwise.selection.diagnostics import Trace, trace
 from foldwise.selection.metrics.base import root_sum_of_squares
 from foldwise.selection.roc import fold_average
 from foldwise.selection.runner import Runner
-from foldwise.selection.trials import Contender
-from foldwise.selection.truth import Guesses
-from foldwise.solvers.base import Recipe
+from foldwise.selection.trials import Candidate
+from foldwise.solvers.estimator import Estimator
 
-_CANDIDATES = TypeAdapter(list[PathCandidate])
+# Validating hundreds of candidates in one call takes half the time of making each.
+_CANDIDATES = TypeAdapter(list[reply.PathCandidate])
 _NO_PATH = dict.fromkeys(("training_score", "effective_df", "coefficients"))
 
 
-def hyperparameters(recipe: Recipe, entry: int) -> dict[str, object]:
-    return {"family": recipe.family, "sigma": recipe.sigma, "degree": recipe.degree, "entry": entry}
+def hyperparameters(estimator: Estimator, entry: int) -> dict[str, Any]:
+    settings = {"sigma": estimator.sigma, "degree": estimator.degree}
+    return {"family": estimator.name, **settings, "entry": entry}
 
 
-def _fields(contender: Contender, entry: int) -> dict[str, object]:
-    return {
-        **hyperparameters(contender.recipe, entry),
-        "lambda": contender.strength,
-        "score": finite(contender.score),
-        "standard_error": finite(contender.standard_error),
+def _fields(candidate: Candidate, entry: int) -> dict[str, Any]:
+    return hyperparameters(candidate.estimator, entry) | {
+        "lambda": candidate.strength,
+        "score": finite(candidate.score),
+        "standard_error": finite(candidate.standard_error),
     }
 
 
-def describe_selected(choice: Choice) -> Candidate:
-    return Candidate.model_validate(_fields(choice.selected, choice.winning_entry))
+def describe_selected(choice: Choice) -> reply.Candidate:
+    return reply.Candidate(**_fields(choice.selected.candidate, choice.selected.entry))
 
 
-def describe_finalists(choice: Choice, study: Study) -> list[Finalist]:
-    validation, winner = choice.validation, choice.selected
-    metric, described = validation.criterion.metric, []
+def describe_members(choice: Choice) -> list[reply.WeightedCandidate]:
+    return [
+        reply.WeightedCandidate(**_fields(part.candidate, part.entry), weight=part.weight)
+        for part in choice.blend.parts
+    ]
 
-    def guesses_of(contender: Contender) -> Guesses:
-        return validation.guesses(contender.held_out[None], contender.recipe.intercept)
 
+def describe_finalists(choice: Choice, study: Study, runner: Runner) -> list[reply.Finalist]:
+    validation, winner = choice.validation, choice.selected.candidate
+    linear = [f for f in choice.finalists if f.estimator.has_formula and np.isfinite(f.score)]
+    fits = dict(
+        zip(map(id, linear), fit_candidates(linear, validation.sample, runner), strict=True)
+    )
+    described = []
     for entry, finalist in enumerate(choice.finalists):
         difference = error = roc = None
+        alone = Blend(validation, [Part(entry, finalist, 1.0)])
         if finalist is winner:
             difference = error = 0.0
         elif np.isfinite(finalist.score):
-            own, other = (validation.measure(guesses_of(c))[1][0] for c in (finalist, winner))
-            difference = finite(metric.as_loss(np.array(finalist.score - winner.score)).item())
-            error = finite(root_sum_of_squares(own - other).item())
+            rival = Blend(validation, [Part(choice.selected.entry, winner, 1.0)])
+            own, other = (validation.measure(blend.held_out)[1][0] for blend in (alone, rival))
+            gap = validation.criterion.metric.as_loss(np.array(finalist.score - winner.score))
+            difference, error = finite(gap.item()), finite(root_sum_of_squares(own - other).item())
         if study.target.labels and np.isfinite(finalist.score):
-            own_scores = validation.truth, guesses_of(finalist).scores[0]
+            own_scores = validation.truth, alone.held_out.scores[0]
             curves = fold_average(*own_scores, reference=own_scores)
-            offsets = finalist.recipe.featureless(validation.sample)
-            roc = describe_curves(curves, study.target.output_labels, offsets)
-        compared = {"difference": difference, "difference_standard_error": error, "roc": roc}
-        described.append(Finalist.model_validate(_fields(finalist, entry) | compared))
+            roc = describe_curves(curves, study.target.output_labels, alone.featureless)
+        fit = fits.get(id(finalist))
+        described.append(
+            reply.Finalist(
+                **_fields(finalist, entry),
+                difference=difference,
+                difference_standard_error=error,
+                roc=roc,
+                coefficients=coefficients(fit, study)[0] if fit else None,
+            )
+        )
     return described
 
 
 def describe_candidates(
     choice: Choice, study: Study, runner: Runner, *, with_path: bool
-) -> list[PathCandidate]:
-    paths = [(entry, path) for entry, own in enumerate(choice.paths) for path in own.values()]
-    traces: Sequence[Traced | None] = [None] * len(paths)
+) -> list[reply.PathCandidate]:
+    paths = [(entry, path) for entry, own in enumerate(choice.paths) for path in own]
+    traces: Sequence[Trace | None] = [None] * len(paths)
     if with_path:
-        units = [Trace.of(choice.validation, path.best.recipe, path.lambdas) for _, path in paths]
+        units = [trace(choice.validation, path.best.estimator, path.lambdas) for _, path in paths]
         traces = runner.run(choice.validation.sample.observations, units)
 
     described: list[dict[str, object]] = []
     for (entry, path), traced in zip(paths, traces, strict=True):
-        shared = hyperparameters(path.best.recipe, entry) | _NO_PATH
-        scored = path.lambdas.tolist(), finite_list(path.scores), finite_list(path.standard_errors)
+        shared = hyperparameters(path.best.estimator, entry) | _NO_PATH
+        scored = path.lambdas.tolist(), *map(finite_list, path.results[:2])
         own = [
             {**shared, "lambda": strength, "score": score, "standard_error": error}
             for strength, score, error in zip(*scored, strict=True)

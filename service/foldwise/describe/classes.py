@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Label
-from foldwise.describe.numbers import finite_list
+from foldwise.finite import finite_list
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.selection.roc import Curve
 

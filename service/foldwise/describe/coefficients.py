@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from foldwise.data.arrays import Floats, Ints
-from foldwise.data.bases import Polynomial, Rbf
+from foldwise.data.bases import Polynomial
 from foldwise.data.fit import Fit
 from foldwise.data.preparation import Preparation
 from foldwise.data.table import Label, level_key
@@ -15,10 +15,9 @@ from foldwise.schemas.selection_response import Coefficients
 
 
 def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
-    """For each λ, one formula an output; None where there is none, or it is not finite."""
+    """For each λ, one formula an output; None where it is not finite."""
     basis, preparation = fit.encoder.basis, fit.encoder.preparation
-    if isinstance(basis, Rbf):
-        return [None] * len(fit.weights)
+    assert basis is None or isinstance(basis, Polynomial)
     names, order = terms(basis, study)
     values = fit.weights.copy()
     if basis is None:

@@ -14,7 +14,8 @@ from foldwise.data.table import escaped
 from foldwise.errors import FoldwiseError, UnparseableError, UnusableError, quoted, suggestion
 from foldwise.ingest.bounds import check_depth
 from foldwise.limits import Limits
-from foldwise.schemas.selection_request import ModelSpec, ValidationSpec
+from foldwise.schemas.models import ModelSpec
+from foldwise.schemas.selection_request import ValidationSpec
 
 Buffer = bytes | bytearray | memoryview | mmap
 Members = dict[str, Any]  # Each is `Raw`, or the members of a dataset.

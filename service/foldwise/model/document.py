@@ -4,11 +4,16 @@ from collections.abc import Sequence, Sized
 from math import comb
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, StrictInt, model_validator
 
-from foldwise.fields import Items, Label, Number, Positive, Schema
+from foldwise.data.arrays import Floats
+from foldwise.data.bases import Basis, Polynomial, Rbf
+from foldwise.data.fit import Encoder, Fit
+from foldwise.data.preparation import Preparation
+from foldwise.fields import Items, Label, Number, Positive, Schema, Task
+from foldwise.model.fitted import FittedMember, Model
 from foldwise.model.inputs import CategoricalInput, NumericInput
-from foldwise.schemas.selection_request import Family, Task
 
 
 class PolynomialBasis(Schema):
@@ -26,7 +31,9 @@ class RbfBasis(Schema):
 class Member(Schema):
     """scores = intercepts + weights · basis(prepared row)."""
 
-    family: Family
+    family: str
+    weight: Positive = 1
+    """Its share in the model's score."""
     fill: Items[Number]
     """For each numeric input, what a missing cell becomes."""
     centre: Items[Number]
@@ -37,6 +44,37 @@ class Member(Schema):
     weights: Items[Items[Number]]
     """outputs × basis columns."""
     intercepts: Items[Number]
+
+    @classmethod
+    def of(cls, member: FittedMember) -> "Member":
+        fit, preparation = member.fit, member.fit.encoder.preparation
+        basis: PolynomialBasis | RbfBasis | None = None
+        match fit.encoder.basis:
+            case Rbf(sigma, centres):
+                basis = RbfBasis(kind="rbf", sigma=sigma, centres=centres.tolist())
+            case Polynomial(degree):
+                basis = PolynomialBasis(kind="polynomial", degree=degree)
+        return cls(
+            family=member.family,
+            weight=member.weight,
+            fill=preparation.fill.tolist(),
+            centre=preparation.centre.tolist(),
+            factor=preparation.factor.tolist(),
+            basis=basis,
+            weights=fit.weights[0].tolist(),
+            intercepts=fit.intercepts[0].tolist(),
+        )
+
+    def fitted(self) -> FittedMember:
+        basis: Basis | None = None
+        match self.basis:
+            case RbfBasis(sigma=sigma, centres=centres):
+                basis = Rbf(sigma, _array(centres))
+            case PolynomialBasis(degree=degree):
+                basis = Polynomial(degree, len(self.fill))
+        preparation = Preparation(_array(self.fill), _array(self.centre), _array(self.factor))
+        fit = Fit(Encoder(preparation, basis), _array([self.weights]), _array([self.intercepts]))
+        return FittedMember(self.family, fit, self.weight)
 
     def check(self, numeric: int, levels: int, outputs: int) -> None:
         _expect("fill, centre and factor", [self.fill, self.centre, self.factor], numeric)
@@ -82,9 +120,9 @@ class Residuals(Schema):
 
 
 class ModelDocument(Schema):
-    """All that is needed to predict. The score is the mean over `members`."""
+    """All that is needed to predict. The score is the weighted mean over `members`."""
 
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     task: Task
     target: str
     numeric: Items[NumericInput]
@@ -107,6 +145,25 @@ class ModelDocument(Schema):
         for member in self.members:
             member.check(len(self.numeric), levels, outputs=labels if labels > 2 else 1)
         return self
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        """Version 1's members count equally. Every other new field has its default."""
+        if self.format_version == 1:
+            self.format_version = 2
+            for member in self.members:
+                member.weight = 1 / len(self.members)
+        return self
+
+    def fitted(self) -> Model:
+        members, classes = tuple(member.fitted() for member in self.members), self.classes
+        if classes and len(classes.labels) > 2:
+            return Model(members, divisors=_array(classes.divisors))
+        return Model(members, classes.threshold if classes else None)
+
+
+def _array(numbers: object) -> Floats:
+    return np.array(numbers, dtype=float)
 
 
 def _expect(what: str, lists: Sequence[Sized], length: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from foldwise.limits import Limits
-from foldwise.selection.runner import LocalRunner, Runner
+from foldwise.selection.runner import LocalRunner, ProgressRunner, Runner
 
 
 @dataclass(frozen=True)
@@ -16,3 +16,6 @@ class Context:
     admit: Callable[[float], None] = lambda seconds: None
     # Told the share of the work that is done, from any thread, never less than before.
     report_progress: Callable[[float], None] = lambda share: None
+
+    def runner_for(self, seconds: float) -> Runner:
+        return ProgressRunner(self.runner, seconds, self.report_progress)

@@ -1,37 +1,43 @@
 """Learning curves, and the split of error into bias and variance."""
 
+from functools import partial
+
 import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Table
 from foldwise.describe.candidates import describe_selected, hyperparameters
-from foldwise.describe.numbers import finite_list
 from foldwise.errors import UnusableError
-from foldwise.operations.admission import admit, admit_selection, checked_grids
+from foldwise.finite import finite_list
 from foldwise.operations.context import Context
 from foldwise.operations.select import check_soundness
-from foldwise.planning.entries import approximation_notices, filled_models, make_entries
+from foldwise.planning.cost import checked_cost, checked_grids
+from foldwise.planning.models import plan_models
 from foldwise.planning.plan import Plan, make_plan
-from foldwise.planning.splitting import DEFAULT_FOLDS
+from foldwise.planning.schemes import DEFAULT_FOLDS
 from foldwise.planning.study import make_study
 from foldwise.schemas.diagnostics import (
+    BiasVariance,
     BiasVarianceResponse,
     BiasVarianceSpec,
     LearningCurveResponse,
     LearningCurveSpec,
+    LearningPoint,
 )
 from foldwise.schemas.selection_request import AssessmentSpec
 from foldwise.selection.choice import choose
-from foldwise.selection.costs import Needs, fit_cost, validation_cost
 from foldwise.selection.diagnostics import (
     MOST_PROBES,
-    LearningStep,
-    Resampling,
+    bias_and_variance,
+    learning_step,
     random_priority,
     shortened,
 )
+from foldwise.selection.grids import grid
+from foldwise.selection.held_out import validation_cost
+from foldwise.selection.runner import Unit
 from foldwise.selection.validation import Validation
-from foldwise.solvers.base import Recipe
+from foldwise.solvers.estimator import Cost, Estimator
 
 _DEFAULT_POINTS = 8
 
@@ -40,43 +46,58 @@ _DEFAULT_POINTS = 8
 def learning_curve(
     spec: LearningCurveSpec, dataset: Table, test: Table | None, context: Context
 ) -> LearningCurveResponse:
-    if test is None and not (spec.assessment and spec.assessment.sets_rows_aside):
-        spec = spec.model_copy(update={"assessment": AssessmentSpec(method="none")})
-    plan = make_plan(spec, dataset, test, context.limits)
-    validation, sample = plan.validation, plan.validation.sample
+    plan = make_plan(_unassessed(spec, test), dataset, None, context.limits)
+    validation, sample = plan.splits.validation, plan.splits.validation.sample
     if validation.splits.leave_out:
         outer = plan.procedure.scheme.outer(DEFAULT_FOLDS)
         validation = Validation.of(sample, outer, validation.criterion)
     sizes = _train_sizes(spec, int(validation.splits.training_sizes(len(sample)).min()))
-    grids = checked_grids(plan.procedure.entries, sample, context.limits)
-    dearest = max(validation_cost(sample, validation.splits, r, 1).seconds for r, _ in grids)
-    runner = admit_selection(plan, context, extra_seconds=dearest * len(sizes) / 2)
+    grids = checked_grids(plan.procedure.estimators, sample, context.limits)
+    dearest = max(validation_cost(sample, validation.splits, own, 1).seconds for own, _ in grids)
+    context.admit(seconds := plan.cost.seconds + dearest * len(sizes) / 2)
 
-    choice = choose(plan.procedure, plan.validation, runner)
+    runner = context.runner_for(seconds)
+    choice = choose(plan.procedure, plan.splits.validation, runner)
     check_soundness(choice)
-    recipe, strength = choice.selected.recipe, np.array([choice.selected.strength])
+    parts = [(p.candidate.estimator, p.candidate.strength, p.weight) for p in choice.blend.parts]
     priority, steps = _priority(plan), []
     for size in sizes:
         short = shortened(validation, size, priority)
-        seconds = validation_cost(sample, short.splits, recipe, 1).seconds
-        steps.append(LearningStep(short, recipe, strength, seconds))
-    keys = "train_size", "training_score", "validation_score", "standard_error"
-    results = zip(sizes, runner.run(sample.observations, steps), strict=True)
-    fields = {
-        "metric": plan.spec.metric,
-        "selected": describe_selected(choice),
-        "points": [dict(zip(keys, (n, *finite_list(x)), strict=True)) for n, x in results],
-        "notices": plan.study.notices,
-    }
-    return LearningCurveResponse.model_validate(fields)
+        seconds = sum(validation_cost(sample, short.splits, own, 1).seconds for own, _, _ in parts)
+        steps.append(Unit(partial(learning_step, short, parts, choice.blend.intercept), seconds))
+    results = map(finite_list, runner.run(sample.observations, steps))
+    assert plan.spec.metric is not None
+    return LearningCurveResponse(
+        metric=plan.spec.metric,
+        selected=describe_selected(choice),
+        points=[
+            LearningPoint(
+                train_size=size, training_score=own, validation_score=score, standard_error=error
+            )
+            for size, (own, score, error) in zip(sizes, results, strict=True)
+        ],
+        notices=plan.notices,
+    )
+
+
+def _unassessed(spec: LearningCurveSpec, test: Table | None) -> LearningCurveSpec:
+    """A curve has no estimate and no model to keep. Rows may still be set aside from it."""
+    asked = spec.assessment or AssessmentSpec()
+    assesses = test is not None or asked.method == "nested" or asked.folds
+    useless = {"assessment": assesses, "save_model": spec.save_model, "include": spec.include}
+    for key, is_given in useless.items():
+        if is_given:
+            detail = f"'{key}' has no effect on a learning curve. Leave it out."
+            raise UnusableError("inapplicable_option", detail, f"/{key}")
+    if asked.sets_rows_aside:
+        return spec
+    return spec.model_copy(update={"assessment": AssessmentSpec(method="none")})
 
 
 def _train_sizes(spec: LearningCurveSpec, largest: int) -> list[int]:
     if spec.train_sizes is None:
-        smallest = min(max(largest // 16, 5), largest)
-        return sorted(
-            set(np.geomspace(smallest, largest, _DEFAULT_POINTS).round().astype(int).tolist())
-        )
+        sizes = np.geomspace(min(max(largest // 16, 5), largest), largest, _DEFAULT_POINTS)
+        return sorted(set(sizes.round().astype(int).tolist()))
     if max(spec.train_sizes) > largest:
         detail = f"A validation split trains on {largest:,} rows. Ask for no more than that."
         raise UnusableError("train_size_too_large", detail, "/train_sizes")
@@ -85,9 +106,9 @@ def _train_sizes(spec: LearningCurveSpec, largest: int) -> list[int]:
 
 def _priority(plan: Plan) -> Floats:
     """Which rows a shortened training set keeps: the latest ones, or else random ones."""
-    sample, how = plan.validation.sample, plan.spec.validation
-    if how and how.order_by is not None:
-        return -plan.study.table.numbers(how.order_by)[sample.rows]
+    sample, order_by = plan.splits.validation.sample, plan.splits.how.order_by
+    if order_by is not None:
+        return -plan.study.table.numbers(order_by)[sample.rows]
     return random_priority(sample, plan.spec.seed, classifies=bool(plan.study.target.labels))
 
 
@@ -99,33 +120,43 @@ def bias_variance(spec: BiasVarianceSpec, dataset: Table, context: Context) -> B
     if size >= len(sample):
         detail = f"Some rows must be left to test on. Set 'train_size' below {len(sample):,}."
         raise UnusableError("train_size_too_large", detail, "/train_size")
-    entries = make_entries(filled_models(spec, study), spec, size)
+    models = plan_models(spec, study)
+    estimators, probes = models.estimators(size), min(len(sample), MOST_PROBES)
     # Automatic grids must suit the size of a training set, not of the table.
     typical = sample.take(np.sort(np.random.default_rng(spec.seed).permutation(len(sample))[:size]))
-    probes = min(len(sample), MOST_PROBES)
 
-    def needs(recipe: Recipe, lambdas: int) -> Needs:
-        cost, width = fit_cost(typical, recipe, lambdas), recipe.width(sample.features, size)
-        seconds = spec.repeats * (cost.seconds + probes * (width + lambdas) * 5e-9)
-        return Needs(seconds, cost.bytes + 48 * probes * lambdas)
+    def cost(estimator: Estimator, lambdas: int) -> Cost:
+        seconds, memory = estimator.fit_cost(typical, size, lambdas)
+        seconds += probes * (estimator.width(sample, size) + lambdas) * 5e-9
+        return Cost(spec.repeats * seconds, memory + 48 * probes * lambdas)
 
-    each = [needs(*grid) for grid in checked_grids(entries, typical, context.limits)]
-    total = Needs(sum(need.seconds for need in each), max(need.bytes for need in each))
-    runner = admit(total, sample, context)
+    each = [cost(*one) for one in checked_grids(estimators, typical, context.limits)]
+    total = Cost(sum(own.seconds for own in each), max(own.bytes for own in each))
+    context.admit(checked_cost(total, sample, context.limits).seconds)
 
-    grids = [(i, *grid) for i, entry in enumerate(entries) for grid in entry.first_grids(typical)]
+    grids = [
+        (entry, *grid(variant, typical))
+        for entry, estimator in enumerate(estimators)
+        for variant in estimator.variants(typical)
+    ]
     units = [
-        Resampling(sample.rows, recipe, own, size, spec.repeats, needs(recipe, len(own)).seconds)
-        for _, recipe, own in grids
-    ]
-    candidates = [
-        hyperparameters(recipe, entry) | {"lambda": strength, "bias_squared": bias, "variance": var}
-        for (entry, recipe, own), parts in zip(
-            grids, runner.run(sample.observations, units), strict=True
+        Unit(
+            partial(bias_and_variance, sample, estimator, lambdas, size, spec.repeats),
+            cost(estimator, len(lambdas)).seconds,
         )
-        for strength, bias, var in zip(own.tolist(), *map(finite_list, parts), strict=True)
+        for _, estimator, lambdas in grids
     ]
-    notices = study.notices + approximation_notices(entries)
-    return BiasVarianceResponse.model_validate(
-        {"train_size": size, "repeats": spec.repeats, "candidates": candidates, "notices": notices}
+    results = context.runner_for(total.seconds).run(sample.observations, units)
+    candidates = [
+        BiasVariance(
+            **hyperparameters(estimator, entry) | {"lambda": strength},
+            bias_squared=bias,
+            variance=variance,
+        )
+        for (entry, estimator, lambdas), parts in zip(grids, results, strict=True)
+        for strength, bias, variance in zip(lambdas.tolist(), *map(finite_list, parts), strict=True)
+    ]
+    notices = [*study.notices, *models.notices(estimators)]
+    return BiasVarianceResponse(
+        train_size=size, repeats=spec.repeats, candidates=candidates, notices=notices
     )

@@ -8,9 +8,9 @@ from scipy.special import ndtr, ndtri
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Table
 from foldwise.describe.classes import describe_confusion, describe_curves
-from foldwise.describe.numbers import finite, finite_list
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
+from foldwise.finite import finite, finite_list
 from foldwise.operations.context import Context
 from foldwise.planning.target import describe_target, target_name
 from foldwise.schemas.evaluations import (
@@ -26,7 +26,7 @@ from foldwise.selection.metrics.base import root_sum_of_squares
 from foldwise.selection.metrics.labels import confusion_matrix
 from foldwise.selection.metrics.ranks import AUC
 from foldwise.selection.roc import pooled_curves
-from foldwise.selection.truth import Guesses, Truth
+from foldwise.selection.truth import HeldOut, Truth
 from foldwise.wording import counted
 
 _SECONDS_A_SCORE = 2e-7
@@ -52,12 +52,12 @@ def evaluate(spec: EvaluationSpec, dataset: Table, context: Context) -> Evaluati
     )
     areas, deviations, classifiers = [], [], []
     for column, own, cut in zip(spec.scores, scores, cuts, strict=True):
-        guesses = Guesses(own[None], (own > cut).astype(np.int64))
-        areas.append(area := float(AUC.by_fold(truth, guesses)[0, 0]))
-        deviations.append(AUC.deviations(truth, guesses)[0])
+        held_out = HeldOut(own[None], (own > cut).astype(np.int64))
+        areas.append(area := float(AUC.by_fold(truth, held_out)[0, 0]))
+        deviations.append(AUC.deviations(truth, held_out)[0])
         low, high = _interval(truth, area, float(root_sum_of_squares(deviations[-1])))
         [roc] = describe_curves(pooled_curves(truth, own), target.output_labels, np.zeros(1))
-        matrix = confusion_matrix(truth, guesses, slice(None))
+        matrix = confusion_matrix(truth, held_out, slice(None))
         confusion = describe_confusion(matrix, target.labels, float(cut))
         auc = Auc(value=area, low=low, high=high)
         classifiers.append(Classifier(name=column, auc=auc, roc=roc, confusion=confusion))

@@ -7,15 +7,15 @@ import numpy as np
 
 from foldwise.data.arrays import Bools, Floats, Ints, blocks
 from foldwise.data.sample import Features
-from foldwise.data.table import Label, Table
+from foldwise.data.table import Column, Table
+from foldwise.describe.predictions import describe_scores
 from foldwise.errors import UnusableError
 from foldwise.fields import Notice, notice
 from foldwise.limits import check_cells
 from foldwise.model.document import ModelDocument, Residuals
 from foldwise.operations.context import Context
-from foldwise.operations.documents import read_document
+from foldwise.planning.inputs import Inputs
 from foldwise.schemas.predictions import Predictions, PredictionSpec
-from foldwise.selection.assessment import spread_of
 from foldwise.wording import listed, some_rows
 
 _SECONDS_A_CELL = 5e-9
@@ -28,40 +28,26 @@ def predict(
     if spec.interval and not model.residuals:
         detail = "'interval' applies to regression, and this model predicts classes. Leave it out."
         raise UnusableError("inapplicable_option", detail, "/interval")
-    inputs, predictor = read_document(model)
+    inputs = Inputs([Column(c.name, c.kind) for c in model.numeric], model.categorical)
     features, of_inputs = inputs.read(dataset, rows := np.arange(dataset.row_count))
-    notices = [*dataset.notices, *of_inputs]
+    notices, fitted = [*dataset.notices, *of_inputs], model.fitted()
     check_cells(len(rows), sum(len(m.intercepts) for m in model.members), "scores", context.limits)
-    cells = sum(fit.weights.size + features.width for fit in predictor.members)
+    cells = sum(member.fit.weights.size + features.width for member in fitted.members)
     context.admit(len(rows) * cells * _SECONDS_A_CELL)
 
-    by_member = predictor.member_scores(features, rows)
-    scores, spread = by_member.mean(axis=0), spread_of(by_member)
-    if len(wild := np.flatnonzero(~(np.abs(by_member) < 1e150).all(axis=(0, 1)))):
+    scores = fitted.scores(features, rows)
+    size = np.abs(scores.values).max(axis=0) + (0 if scores.spread is None else scores.spread)
+    if len(wild := np.flatnonzero(~(size < 1e150))):
         detail = f"The prediction overflows in {some_rows(wild)}. Check their values."
         raise UnusableError("extreme_value", detail, "/dataset")
-    labels = model.classes.labels if model.classes else None
-    fields = prediction_fields(scores, labels, predictor.labels(scores), spread)
+    predictions = describe_scores(scores, model.classes.labels if model.classes else None)
     if spec.interval and model.residuals:
-        below, above = _margins(model.residuals, spec.interval, notices)
-        fields |= {"low": (scores[0] + below).tolist(), "high": (scores[0] + above).tolist()}
+        margins = _margins(model.residuals, spec.interval, notices)
+        predictions.low, predictions.high = ((scores.values[0] + m).tolist() for m in margins)
     _note_missing(model, features, notices)
-    outside = _outside_range(model, features, notices)
-    return Predictions.model_validate(fields | {"outside_range": outside, "notices": notices})
-
-
-def prediction_fields(
-    scores: Floats, labels: list[Label] | None, classes: Ints | None, spread: Floats | None
-) -> dict[str, object]:
-    fields: dict[str, object] = {**dict.fromkeys(Predictions.model_fields), "notices": []}
-    if labels and classes is not None:
-        fields |= {
-            "labels": [labels[index] for index in classes.tolist()],
-            "scores": scores.T.tolist(),
-        }
-    else:
-        fields["values"] = scores[0].tolist()
-    return fields | {"spread": None if spread is None else spread.tolist()}
+    predictions.outside_range = _outside_range(model, features, notices)
+    predictions.notices = notices
+    return predictions
 
 
 def _margins(residuals: Residuals, coverage: float, notices: list[Notice]) -> tuple[float, float]:

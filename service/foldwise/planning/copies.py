@@ -6,7 +6,7 @@ from foldwise.data.arrays import Ints
 from foldwise.data.sample import Sample
 from foldwise.data.table import Table
 from foldwise.errors import quoted
-from foldwise.fields import notice
+from foldwise.fields import Notice, notice
 from foldwise.planning.inputs import recode
 from foldwise.planning.study import Study
 from foldwise.schemas.selection_request import ValidationSpec
@@ -16,26 +16,29 @@ from foldwise.wording import counted, listed
 _TOLERABLE_OVERLAP = 0.05
 
 
-def copy_groups(spec: ValidationSpec, groups: Ints | None, study: Study) -> Ints | None:
+def copy_groups(
+    spec: ValidationSpec, groups: Ints | None, study: Study, outer_only: bool
+) -> tuple[Ints | None, list[Notice]]:
     """Groups that also hold copies together; None if there are none, or they may part."""
     sample, aside = study.sample, ""
     if (found := copies.find_copies(sample)) is None:
         if not (renumbered := copies.without_row_numbers(sample)):
-            return None
+            return None, []
         sample, found, columns = renumbered
         aside = f" but for {listed([study.inputs.numeric[column].name for column in columns])}"
     merged = found if groups is None else copies.joined(groups[sample.rows], found)
     together = spec.copies == "together"
     if spec.copies is None:
         if copies.are_natural(sample, found):
-            return None
+            return None, []
         # A few chance copies can chain most of the caller's groups into one.
         before = 0 if groups is None else len(np.unique(groups[sample.rows]))
         together = int(merged.max()) + 1 >= max(before / 2, 3)
 
-    repeats = f"{counted(len(found) - int(found.max()) - 1, 'row')} repeat another exactly{aside}"
+    count = len(found) - int(found.max()) - 1
+    repeats = f"{counted(count, 'row')} repeat{'s' * (count == 1)} another exactly{aside}"
     if together:
-        where = "outer " * (spec.method == "loo" and spec.copies is None)
+        where = "outer " * outer_only
         advice = (
             f"Copies stay on one side of each {where}split, so that no model is tested on a row "
             'it has seen. If they are independent observations, set "copies": "apart".'
@@ -45,15 +48,17 @@ def copy_groups(spec: ValidationSpec, groups: Ints | None, study: Study) -> Ints
             "Copies may fall on both sides of a split, which flatters flexible models unless they "
             'are independent observations. Otherwise remove them, or set "copies": "together".'
         )
-    study.notices.append(notice("duplicate_rows", f"{repeats}. {advice}"))
+    notices = [notice("duplicate_rows", f"{repeats}. {advice}")]
     if not together:
-        return None
+        return None, notices
     ids = np.zeros(study.table.row_count, dtype=np.int64)
     ids[sample.rows] = merged
-    return ids
+    return ids, notices
 
 
-def overlaps_training(spec: ValidationSpec, test: Sample, table: Table, study: Study) -> bool:
+def overlap_with_training(
+    spec: ValidationSpec, test: Sample, table: Table, study: Study
+) -> tuple[bool, list[Notice]]:
     """Whether enough of a separate test set was seen in training to flatter the estimate."""
     seen, what = np.zeros(len(test), dtype=bool), "repeat a training row"
     if spec.copies != "apart":
@@ -64,10 +69,10 @@ def overlaps_training(spec: ValidationSpec, test: Sample, table: Table, study: S
         )
         seen = recode(own, [*known.levels], as_written=False)[test.rows] >= 0
         what = f"belong to a training group of {quoted(spec.group_by)}"
-    if seen.any():
-        message = (
-            f"{int(seen.sum()):,} of the {counted(len(test), 'test row')} {what}, which flatters "
-            "the estimate. Remove them from one side, or send no test set."
-        )
-        study.notices.append(notice("test_overlaps_training", message))
-    return bool(seen.mean() > _TOLERABLE_OVERLAP)
+    if not seen.any():
+        return False, []
+    message = (
+        f"{int(seen.sum()):,} of the {counted(len(test), 'test row')} {what}, which flatters "
+        "the estimate. Remove them from one side, or send no test set."
+    )
+    return bool(seen.mean() > _TOLERABLE_OVERLAP), [notice("test_overlaps_training", message)]

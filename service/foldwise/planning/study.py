@@ -8,11 +8,11 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Observations, Sample
 from foldwise.data.table import Label, Table
 from foldwise.errors import UnusableError, quoted
-from foldwise.fields import Notice, notice
+from foldwise.fields import Notice, Task, notice
 from foldwise.limits import Limits, check_cells
 from foldwise.planning.inputs import Inputs
 from foldwise.planning.target import Target, describe_target, target_name
-from foldwise.schemas.selection_request import ModellingSpec, Task
+from foldwise.schemas.selection_request import ModellingSpec
 from foldwise.wording import counted
 
 # Fourth powers of values, times weights, must stay within floating point.

@@ -7,9 +7,8 @@ import numpy as np
 from foldwise.data.arrays import Bools, Floats, Ints
 from foldwise.data.table import Label, Table, level_key
 from foldwise.errors import UnusableError, quoted
-from foldwise.fields import Notice, notice
+from foldwise.fields import Notice, Task, notice
 from foldwise.planning.inputs import levels_in, lookalike_notices, recode
-from foldwise.schemas.selection_request import Task
 from foldwise.selection.truth import class_codes
 from foldwise.wording import counted, listed
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foldwise.data.arrays import Floats
-from foldwise.report.words import number, power_of_ten
+from foldwise.wording import number, power_of_ten
 
 _MOST_TICKS = 6  # As many short labels as fit across a phone.
 _CHARACTERS_ACROSS = 36

@@ -9,6 +9,7 @@ from foldwise.report import axes, words
 from foldwise.report.plot import Plot
 from foldwise.report.sweeps import column, sweep
 from foldwise.schemas.selection_response import Finalist, SelectionResponse
+from foldwise.selection.metrics.registry import METRICS
 
 _MOST_OTHER_CURVES = 12
 _MOST_MARKED_POINTS = 15
@@ -59,7 +60,7 @@ def validation_curve(
 
 def _score_axis(response: SelectionResponse, shown: Floats) -> axes.Axis:
     name, best = response.spec.metric or "", response.selected.score
-    title = words.METRICS[name].axis_title
+    title = words.axis_title(name)
     if response.task == "classification":
         return axes.linear(title, shown.clip(0, 1))
     if not best:
@@ -79,7 +80,7 @@ def standings(response: SelectionResponse) -> list[Standing]:
     strips = np.array([gaps - 2 * reaches, gaps, gaps + 2 * reaches, np.zeros(len(gaps))]).T
     axis = axes.linear("", strips)
     noise = response.selected.standard_error or 0
-    return [Standing(finalists[0], "Best" if response.spec.ensemble else "Chosen", None)] + [
+    return [Standing(finalists[0], "Heaviest" if len(response.members) > 1 else "Chosen", None)] + [
         Standing(finalist, _verdict(low, gap, high, noise), _interval(axis, [low, gap, high, 0]))
         for finalist, (low, gap, high, _) in zip(finalists[1:], strips[1:].tolist(), strict=True)
     ]
@@ -89,7 +90,7 @@ def headline(response: SelectionResponse) -> Interval | None:
     """The estimate against the baseline."""
     found = response.estimate.metrics[response.spec.metric or ""]
     values = [found.low, found.value, found.high, found.baseline]
-    ideal = 1 if words.METRICS[response.spec.metric or ""].better == "higher" else 0
+    ideal = 1 if METRICS[response.spec.metric or ""].higher_is_better else 0
     return _interval(axes.linear("", np.array([*values, ideal], float)), values)
 
 

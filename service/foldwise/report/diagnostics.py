@@ -31,7 +31,7 @@ def learning_curve_page(response: LearningCurveResponse, target: str) -> bytes:
     shown = np.concatenate([training, scores, scores - errors, scores + errors]).clip(0)
     if len(known := axes.finite(scores)):
         shown = short_of_blowing_up(shown, float(np.median(known)))
-    y = axes.linear(words.METRICS[response.metric].axis_title, shown)
+    y = axes.linear(words.axis_title(response.metric), shown)
     plot = Plot(
         "Learning curve", axes.linear("Rows that it was fitted to", [0, *sizes], whole=True), y
     )

@@ -8,9 +8,9 @@ import numpy as np
 from foldwise.data.arrays import Floats
 from foldwise.fields import Label
 from foldwise.report import axes, words
-from foldwise.report.exhibits import CoefficientPath
 from foldwise.report.plot import COLOURS, Plot
 from foldwise.report.sweeps import setting_axis
+from foldwise.report.traces import CoefficientPath
 from foldwise.schemas.selection_response import Finalist, SelectionResponse
 
 _MOST_OUTPUTS = 6

@@ -57,9 +57,8 @@ def roc_plot(response: SelectionResponse) -> Plot | None:
 
     for finalist, colour in zip(response.finalists, COLOURS[1:], strict=False):
         for roc in finalist.roc or ():
-            name = (
-                f"{words.family_name(finalist.family)}, {words.settings(finalist)}, in validation"
-            )
+            family = words.capital(words.family_name(finalist.family))
+            name = f"{family}, {words.settings(finalist)}, in validation"
             draw(roc, f"{colour} thin", name)
     draw(response.roc[0], "c0 bold", "The estimate")
     reached = np.array(

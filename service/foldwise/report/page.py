@@ -7,8 +7,10 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from foldwise import wording
 from foldwise.report import words
 from foldwise.report.media import NOTHING_ALLOWED
+from foldwise.selection.metrics.registry import METRICS
 
 
 def render(template: str, **values: object) -> bytes:
@@ -43,13 +45,18 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        asset=_asset, policy=policy, metrics=words.METRICS, family_name=words.family_name
+        asset=_asset,
+        policy=policy,
+        metrics=METRICS,
+        counted=wording.counted,
+        family_name=words.family_name,
     )
     environment.filters.update(
-        number=words.number,
-        count=words.count,
-        percent=words.percent,
+        number=wording.number,
+        count=wording.count,
+        percent=wording.percent,
         typed=words.typed,
+        capital=words.capital,
         settings=words.settings,
     )
     return environment

@@ -2,27 +2,27 @@
 
 from foldwise.report import choice, outcomes
 from foldwise.report.effects import effects
-from foldwise.report.exhibits import Exhibits
 from foldwise.report.page import render
+from foldwise.report.traces import Traces
 from foldwise.schemas.selection_response import SelectionResponse
 
 # Whoever reads only the first screen must still see these.
 _GRAVE_NOTICES = {"no_better_than_baseline", "feature_reveals_target"}
 
 
-def selection_page(response: SelectionResponse, exhibits: Exhibits) -> bytes:
+def selection_page(response: SelectionResponse, traces: Traces) -> bytes:
     confusion, target = response.confusion, response.spec.target or ""
     return render(
         "selection.html",
         **dict(response),
         alarms=[notice for notice in response.notices if notice.code in _GRAVE_NOTICES],
         headline=choice.headline(response),
-        curve=choice.validation_curve(response, exhibits.training_scores),
+        curve=choice.validation_curve(response, traces.training_scores),
         standings=choice.standings(response),
-        effects=exhibits.path and effects(response, exhibits.path),
+        effects=traces.path and effects(response, traces.path),
         roc_plot=outcomes.roc_plot(response),
         cells=confusion and outcomes.confusion_table(confusion),
         mistakes=confusion and outcomes.commonest_mistakes(confusion),
-        misses=None if confusion else outcomes.misses(exhibits.actual, exhibits.predicted, target),
+        misses=None if confusion else outcomes.misses(traces.actual, traces.predicted, target),
         request=response.spec.model_dump_json(indent=2, exclude_none=True),
     )

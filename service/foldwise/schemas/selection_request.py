@@ -4,73 +4,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
-from foldwise.fields import Label, Number, Positive, Schema, Seed, Share
+from foldwise.fields import Label, Number, Positive, Schema, Seed, Share, Task, refuse_unless
 from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.models import ModelSpec
 
-Family = Literal["ridge", "lad", "kernel_ridge"]
-Task = Literal["regression", "classification"]
 MetricName = Literal[
     "mse", "rmse", "mae", "pinball", "auc", "error", "balanced_error", "f1", "average_precision"
 ]
-Lambdas = Annotated[list[Annotated[Number, Field(ge=0, le=1e200)]], Field(min_length=1)]
-Sigmas = Annotated[list[Annotated[Number, Field(ge=1e-100, le=1e100)]], Field(min_length=1)]
 Folds = Annotated[StrictInt, Field(ge=2, le=10_000)]
-
-
-def _refuse_unless(schema: Schema, applies: dict[str, set[str]], by: str, choice: str) -> None:
-    """A key that would be ignored is an error: the caller expects something of it."""
-    for key, choices in applies.items():
-        if getattr(schema, key) is not None and choice not in choices:
-            wanted = " or ".join(sorted(choices))
-            raise ValueError(f"'{key}' does not suit {choice}: omit it, or set '{by}' to {wanted}")
-
-
-class BasisSpec(Schema):
-    """Features derived from the prepared ones, and selected together with λ."""
-
-    kind: Literal["polynomial", "rbf"]
-    degrees: (
-        Annotated[list[Annotated[StrictInt, Field(ge=1, le=30)]], Field(min_length=1)] | None
-    ) = None
-    """`polynomial`: the total degrees to try. Default: 1, 2 and 3."""
-    sigmas: Sigmas | None = None
-    """`rbf`: the widths to try. Default: from the data."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _refuse_unless(self, {"degrees": {"polynomial"}, "sigmas": {"rbf"}}, "kind", self.kind)
-        return self
-
-
-class ModelSpec(Schema):
-    """One family and the grid to search in it."""
-
-    family: Family
-    lambdas: Lambdas | None = None
-    """Penalties to try, used exactly. Default: from the data."""
-    sigmas: Sigmas | None = None
-    """`kernel_ridge`: widths to try, used exactly. Default: from the data."""
-    intercept: StrictBool = True
-    quantile: Annotated[Number, Field(ge=0.001, le=0.999)] | None = None
-    """`lad`: the quantile to predict. Default: 0.5."""
-    landmarks: Annotated[StrictInt, Field(ge=1, le=10**9)] | None = None
-    """`kernel_ridge`: Nyström landmarks. Default: exact up to 3,000 rows."""
-    basis: BasisSpec | None = None
-    """`ridge` and `lad` only."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        kernel = {"kernel_ridge"}
-        applies = {
-            "sigmas": kernel,
-            "landmarks": kernel,
-            "quantile": {"lad"},
-            "basis": {"ridge", "lad"},
-        }
-        _refuse_unless(self, applies, "family", self.family)
-        if self.family in kernel and 0 in (self.lambdas or ()):
-            raise ValueError("kernel_ridge needs every λ above 0")
-        return self
 
 
 _VALIDATION_KEYS = {
@@ -108,7 +49,7 @@ class ValidationSpec(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _refuse_unless(self, _VALIDATION_KEYS, "method", self.method)
+        refuse_unless(self, _VALIDATION_KEYS, "method", self.method)
         if self.method == "forward" and self.order_by is None:
             raise ValueError("forward needs 'order_by', the column that orders rows in time")
         if self.fold_column is not None and (self.folds or (self.repeats or 1) > 1):
@@ -133,7 +74,7 @@ class AssessmentSpec(Schema):
     @model_validator(mode="after")
     def _check(self) -> Self:
         method = self.method or ("test" if self.fraction else "nested")
-        _refuse_unless(self, {"folds": {"nested"}, "fraction": {"test"}}, "method", method)
+        refuse_unless(self, {"folds": {"nested"}, "fraction": {"test"}}, "method", method)
         return self
 
     @property

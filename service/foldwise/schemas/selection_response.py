@@ -5,12 +5,13 @@ from typing import Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from foldwise.fields import Label, Notice, Schema
+from foldwise.fields import Label, Notice, Schema, Task
 from foldwise.model.document import ModelDocument
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.datasets import ColumnSummary
+from foldwise.schemas.models import FamilyName
 from foldwise.schemas.predictions import Predictions
-from foldwise.schemas.selection_request import Family, SelectionSpec, Task
+from foldwise.schemas.selection_request import SelectionSpec
 
 
 class Term(TypedDict):  # Not a model: there may be a million.
@@ -27,7 +28,7 @@ class Coefficients(Schema):
 
 
 class Hyperparameters(Schema):
-    family: Family
+    family: FamilyName
     lambda_: float = Field(validation_alias="lambda", serialization_alias="lambda")
     sigma: float | None
     degree: int | None
@@ -57,6 +58,13 @@ class Finalist(Candidate):
     difference_standard_error: float | None
     roc: list[Roc] | None
     """From its validation scores."""
+    coefficients: list[Coefficients] | None
+    """Its formula, if it has one."""
+
+
+class WeightedCandidate(Candidate):
+    weight: float
+    """Its share in the final model's score."""
 
 
 class MetricEstimate(Schema):
@@ -95,6 +103,8 @@ class SelectionResponse(Schema):
     task: Task
     summary: str
     selected: Candidate
+    members: list[WeightedCandidate]
+    """The final model's parts, heaviest first. `selected` is the first."""
     estimate: Estimate
     confusion: Confusion | None
     roc: list[Roc] | None

@@ -7,21 +7,21 @@ import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.sample import Sample
-from foldwise.selection.metrics.base import BlindGuess
-from foldwise.selection.truth import Guesses, Truth, classes_of
+from foldwise.selection.metrics.base import BaselineKind
+from foldwise.selection.truth import HeldOut, Truth, classes_of
 from foldwise.selection.validation import Criterion
 
 _EITHER_SIDE = np.array([[1 - 1e-12], [1 + 1e-12]])
 
 
 @dataclass(frozen=True)
-class Blind:
-    """One training set's constant guess for each kind of metric."""
+class Baseline:
+    """One training set's constant prediction for each kind of metric."""
 
-    guesses: dict[BlindGuess, float]
+    constants: dict[BaselineKind, float]
 
     @classmethod
-    def learn(cls, sample: Sample, criterion: Criterion) -> "Blind":
+    def learn(cls, sample: Sample, criterion: Criterion) -> "Baseline":
         if criterion.decision is None:
             median, quantile = _quantiles(sample, np.array([0.5, criterion.quantile]))
             return cls({"mean": sample.target_means[0], "median": median, "quantile": quantile})
@@ -30,16 +30,17 @@ class Blind:
         return cls({"majority": majority, "positive": positive, "nothing": 0})
 
 
-def beside_blind(
-    guesses: Guesses, truth: Truth, blinds: Sequence[Blind], kind: BlindGuess
-) -> Guesses:
+def beside_baseline(
+    held_out: HeldOut, truth: Truth, baselines: Sequence[Baseline], kind: BaselineKind
+) -> HeldOut:
     """Two candidates: the model, then the baseline."""
-    constants = np.array([blind.guesses[kind] for blind in blinds]).repeat(np.diff(truth.starts))
-    scores = np.empty((2, *guesses.scores.shape[1:]))
-    scores[0], scores[1] = guesses.scores[0], constants
-    if guesses.labels is None:
-        return Guesses(scores)
-    return Guesses(scores, np.array([guesses.labels[0], constants], dtype=np.int64))
+    constants = np.array([own.constants[kind] for own in baselines])
+    constants = constants.repeat(np.diff(truth.starts))
+    scores = np.empty((2, *held_out.scores.shape[1:]))
+    scores[0], scores[1] = held_out.scores[0], constants
+    if held_out.labels is None:
+        return HeldOut(scores)
+    return HeldOut(scores, np.array([held_out.labels[0], constants], dtype=np.int64))
 
 
 def _quantiles(sample: Sample, levels: Floats) -> Floats:

@@ -1,30 +1,29 @@
-"""The selection function: score every candidate, pick one, and fit it to all the rows."""
+"""The selection function: score every candidate, pick or blend, and fit to all the rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Sample
-from foldwise.selection.grids import Entry
-from foldwise.selection.predictor import Predictor
-from foldwise.selection.runner import Runner
+from foldwise.model.fitted import FittedMember, Model, Scores, blend
+from foldwise.selection.grids import search
+from foldwise.selection.runner import Runner, Unit
 from foldwise.selection.splits import Scheme
-from foldwise.selection.trials import Contender, Refit, ScoredPath, Trial, best_of
-from foldwise.selection.truth import Guesses
+from foldwise.selection.trials import Candidate, ScoredPath, best_of, trial
+from foldwise.selection.truth import HeldOut
 from foldwise.selection.validation import Criterion, Validation
-from foldwise.solvers.base import Recipe
-
-Paths = dict[Recipe, ScoredPath]
+from foldwise.solvers.estimator import Estimator
 
 
 @dataclass(frozen=True)
 class Procedure:
     """Everything that turns rows into a model, and so everything that an assessment repeats."""
 
-    entries: Sequence[Entry]
+    estimators: Sequence[Estimator]  # One for each entry of `models`.
     scheme: Scheme
     criterion: Criterion
     one_standard_error: bool = False
@@ -35,88 +34,113 @@ class Procedure:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Part:
+    """A candidate's place in the final model."""
+
+    entry: int
+    candidate: Candidate
+    weight: float
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The final model's parts, heaviest first, as validation saw them."""
+
     validation: Validation
-    paths: list[Paths]  # One for each entry, as are the finalists.
-    finalists: list[Contender]
-    winning_entry: int
-    selected: Contender
-    members: list[Contender]
-    predictor: Predictor
-    guesses: Guesses  # The final model's, in validation.
+    parts: list[Part]
+
+    @property
+    def intercept(self) -> float:
+        """The share of the weight whose fits have one."""
+        return sum(p.weight for p in self.parts if p.candidate.estimator.options.intercept)
 
     @property
     def featureless(self) -> Floats:
         """What to add to a centred score to put it on the final model's scale."""
-        return self.validation.sample.target_means * _share_with_intercept(self.members)
+        return self.validation.sample.target_means * self.intercept
+
+    @cached_property
+    def scores(self) -> Scores:
+        return blend([p.candidate.held_out for p in self.parts], [p.weight for p in self.parts])
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return self.validation.held_out(self.scores.values[None], self.intercept, labels=True)
+
+
+@dataclass(frozen=True)
+class Choice:
+    validation: Validation
+    paths: list[list[ScoredPath]]  # By entry of `models`, as are the finalists.
+    finalists: list[Candidate]
+    blend: Blend
+    model: Model
+
+    @property
+    def selected(self) -> Part:
+        return self.blend.parts[0]
+
+    def path_of(self, entry: int) -> ScoredPath:
+        """The one that holds its finalist."""
+        return next(path for path in self.paths[entry] if path.best is self.finalists[entry])
 
 
 def choose(procedure: Procedure, validation: Validation, runner: Runner) -> Choice:
     metric = procedure.criterion.metric
-    paths = _search(procedure.entries, validation, runner)
-    finalists = [best_of([path.best for path in own.values()], metric) for own in paths]
-    selected = best_of(finalists, metric)
-    winning_entry = next(i for i, finalist in enumerate(finalists) if finalist is selected)
+    paths = search(procedure.estimators, validation, runner)
+    finalists = [best_of([path.best for path in own], metric) for own in paths]
+    best = best_of(finalists, metric)
+    winner = next(entry for entry, finalist in enumerate(finalists) if finalist is best)
     if procedure.one_standard_error:
-        selected = _within_one_error(paths[winning_entry][selected.recipe], validation, runner)
+        path = next(path for path in paths[winner] if path.best is best)
+        best = _within_one_error(path, validation, runner)
 
-    members = [selected]
+    members = {winner: best}
     if procedure.ensemble:
-        others = finalists[:winning_entry] + finalists[winning_entry + 1 :]
-        members += [other for other in others if np.isfinite(other.squared_error)]
-    scores = sum(member.held_out for member in members) / len(members)
-    guesses = validation.guesses(np.array([scores]), _share_with_intercept(members), labels=True)
-    predictor = _predictor(members, guesses, validation, runner)
-    return Choice(
-        validation, paths, finalists, winning_entry, selected, members, predictor, guesses
-    )
+        members |= {i: f for i, f in enumerate(finalists) if np.isfinite(f.squared_error)} | members
+    parts = [Part(entry, member, 1 / len(members)) for entry, member in members.items()]
+    blended = Blend(validation, parts)
+    return Choice(validation, paths, finalists, blended, _fit_model(blended, runner))
 
 
-def _search(entries: Sequence[Entry], validation: Validation, runner: Runner) -> list[Paths]:
-    sample, metric = validation.sample, validation.criterion.metric
-    paths: list[Paths] = [{} for _ in entries]
-    grids = [entry.first_grids(sample) for entry in entries]
-    while any(grids):
-        owners = [own for own, wanted in zip(paths, grids, strict=True) for _ in wanted]
-        trials = [Trial.of(validation, *grid) for wanted in grids for grid in wanted]
-        for own, path in zip(owners, runner.run(sample.observations, trials), strict=True):
-            recipe = path.best.recipe
-            parts = [own[recipe], path] if recipe in own else [path]
-            own[recipe] = ScoredPath.join(parts, metric, ascending=True)
-        grids = [
-            e.further_grids(sample, own, metric) for e, own in zip(entries, paths, strict=True)
-        ]
-    return paths
-
-
-def _within_one_error(path: ScoredPath, validation: Validation, runner: Runner) -> Contender:
-    best = path.best
-    excess = validation.criterion.metric.as_loss(path.scores - best.score)
+def _within_one_error(path: ScoredPath, validation: Validation, runner: Runner) -> Candidate:
+    best, (scores, errors, *_) = path.best, path.results
+    excess = validation.criterion.metric.as_loss(scores - best.score)
     strength = path.lambdas[excess <= best.standard_error].max(initial=best.strength)
     if strength == best.strength:
         return best
-    trial = Trial.of(validation, best.recipe, np.array([strength]))
-    again = runner.run(validation.sample.observations, [trial])[0].best
+    unit = trial(validation, best.estimator, np.array([strength]))
+    again = runner.run(validation.sample.observations, [unit])[0].best
     step = int(np.flatnonzero(path.lambdas == strength)[0])
-    return replace(again, score=path.scores[step], standard_error=path.standard_errors[step])
+    return replace(again, score=scores[step], standard_error=errors[step])
 
 
-def _predictor(
-    members: list[Contender], guesses: Guesses, validation: Validation, runner: Runner
-) -> Predictor:
+def fit_candidates(candidates: Sequence[Candidate], sample: Sample, runner: Runner) -> list[Fit]:
+    units = [
+        Unit(
+            partial(c.estimator.fit, sample, np.array([c.strength])),
+            c.estimator.fit_cost(sample, len(sample), 1).seconds,
+        )
+        for c in candidates
+        if c.fit is None
+    ]
+    fresh = iter(runner.run(sample.observations, units))
+    return [candidate.fit or next(fresh) for candidate in candidates]
+
+
+def _fit_model(blended: Blend, runner: Runner) -> Model:
+    validation, parts = blended.validation, blended.parts
     sample, decision = validation.sample, validation.criterion.decision
-    refits = [Refit.of(validation, member) for member in members if member.fit is None]
-    fresh = iter(runner.run(sample.observations, refits))
-    fits: tuple[Fit, ...] = tuple(member.fit or next(fresh) for member in members)
+    fits = fit_candidates([part.candidate for part in parts], sample, runner)
+    members = tuple(
+        FittedMember(part.candidate.estimator.name, fit, part.weight)
+        for part, fit in zip(parts, fits, strict=True)
+    )
     if decision is None:
-        return Predictor(fits)
+        return Model(members)
     if len(sample.targets) > 1:
-        return Predictor(fits, divisors=decision.divisors(sample.target_means))
+        return Model(members, divisors=decision.divisors(sample.target_means))
     if decision.fixed_threshold is not None:
-        return Predictor(fits, decision.fixed_threshold)
-    cut = decision.cuts(validation.truth, guesses.scores)[0]
-    return Predictor(fits, float(cut + sample.target_means[0] * _share_with_intercept(members)))
-
-
-def _share_with_intercept(members: list[Contender]) -> float:
-    return sum(member.recipe.intercept for member in members) / len(members)
+        return Model(members, decision.fixed_threshold)
+    cut = decision.cuts(validation.truth, blended.held_out.scores)[0]
+    return Model(members, float(cut + blended.featureless[0]))

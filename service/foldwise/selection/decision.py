@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
-from foldwise.selection.metrics.ranks import SCORE_ROUNDING
+from foldwise.model.fitted import SCORE_ROUNDING, above, largest
 from foldwise.selection.roc import pooled_curves
 from foldwise.selection.truth import Truth
 
@@ -54,12 +54,3 @@ def centre(scores: Floats, featureless: Floats) -> Floats:
     centred = scores - featureless
     centred[np.abs(centred) < SCORE_ROUNDING] = 0  # Even the rounding would follow the labels.
     return centred
-
-
-def above(scores: Floats, threshold: Floats | float) -> Ints:
-    """Two classes. A score that is the threshold, to rounding, is not above it."""
-    return (scores[..., 0, :] > threshold + SCORE_ROUNDING).astype(np.int64)
-
-
-def largest(scores: Floats, divisors: Floats) -> Ints:
-    return np.asarray(((scores + 1) / divisors).argmax(axis=-2))

@@ -1,95 +1,88 @@
 """Units that show why: the path along λ, learning curves, and bias and variance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from foldwise.data.arrays import Floats, Ints
-from foldwise.data.bases import Rbf
+from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
-from foldwise.data.sample import Blocks, Observations, Sample
+from foldwise.data.sample import Blocks, Sample
+from foldwise.model.fitted import FittedMember, Model
 from foldwise.parallel import parallel_map
-from foldwise.selection.costs import fit_cost, lambda_batch
+from foldwise.selection.held_out import lambda_batches
+from foldwise.selection.runner import Unit
 from foldwise.selection.splits import Splits
 from foldwise.selection.truth import classes_of
 from foldwise.selection.validation import Criterion, Validation
-from foldwise.solvers.base import Recipe
-from foldwise.solvers.registry import train
+from foldwise.solvers.estimator import Estimator
 
 MOST_PROBES = 20_000
 
 
-def training_scores(fit: Fit, sample: Sample, criterion: Criterion, recipe: Recipe) -> Floats:
-    """For each λ, the metric on the rows that it was fitted to."""
+def _on_own_rows(sample: Sample, criterion: Criterion) -> Validation:
     every = np.arange(len(sample))
     splits = Splits((Blocks(every, np.array([0, len(every)])),), (every,))
-    itself, scores = Validation(sample, splits, criterion, None), []
-    size = lambda_batch(sample, splits)
-    for start in range(0, len(fit.weights), size):
-        batch = fit[start : start + size]
-        guesses = itself.guesses(batch.predict(sample.features, sample.rows), recipe.intercept)
-        scores.append(criterion.metric.by_fold(itself.truth, guesses)[:, 0])
-    return np.concatenate(scores)
+    return Validation(sample, splits, criterion, None)
+
+
+def _training_scores(itself: Validation, scores: Floats, intercept: float) -> Floats:
+    return itself.criterion.metric.by_fold(itself.truth, itself.held_out(scores, intercept))[:, 0]
 
 
 @dataclass(frozen=True)
-class Traced:
+class Trace:
+    """One estimator fitted to all rows at every λ."""
+
     training_scores: Floats
     effective_df: Floats
     fit: Fit | None  # Where it has coefficients to report.
 
 
-@dataclass(frozen=True)
-class Trace:
-    """One recipe fitted to all rows at every λ."""
-
-    validation: Validation
-    recipe: Recipe
-    lambdas: Floats
-    seconds: float
-
-    @classmethod
-    def of(cls, validation: Validation, recipe: Recipe, lambdas: Floats) -> "Trace":
-        return cls(validation, recipe, lambdas, cls.cost(validation.sample, recipe, len(lambdas)))
-
-    @staticmethod
-    def cost(sample: Sample, recipe: Recipe, lambdas: int) -> float:
-        """In seconds: a fit, and about as much again to score it."""
-        return 2 * fit_cost(sample, recipe, lambdas).seconds
-
-    def __call__(self, observations: Observations) -> Traced:
-        validation = self.validation.on(observations)
-        with np.errstate(all="ignore"):
-            path = train(validation.sample, self.recipe, self.lambdas)
-            fit = path.fit(self.lambdas)
-            scores = training_scores(fit, validation.sample, validation.criterion, self.recipe)
-            has_terms = not isinstance(fit.encoder.basis, Rbf)
-            return Traced(scores, path.effective_df(self.lambdas), fit if has_terms else None)
+def trace(validation: Validation, estimator: Estimator, lambdas: Floats) -> Unit[Trace]:
+    sample = validation.sample
+    work = partial(_trace, sample, validation.criterion, estimator, lambdas)
+    return Unit(work, trace_seconds(sample, estimator, len(lambdas)))
 
 
-@dataclass(frozen=True)
-class LearningStep:
-    """One candidate on shortened training sets: its training score, score and standard error."""
+def trace_seconds(sample: Sample, estimator: Estimator, lambdas: int) -> float:
+    """A fit, and about as much again to score it."""
+    return 2 * estimator.fit_cost(sample, len(sample), lambdas).seconds
 
-    validation: Validation
-    recipe: Recipe
-    lambdas: Floats
-    seconds: float
 
-    def __call__(self, observations: Observations) -> Floats:
-        validation = self.validation.on(observations)
-        sample, splits = validation.sample, validation.splits
+def _trace(sample: Sample, criterion: Criterion, estimator: Estimator, lambdas: Floats) -> Trace:
+    path, itself = estimator.train(sample, lambdas), _on_own_rows(sample, criterion)
+    fit, intercept = path.fit(lambdas), estimator.options.intercept
+    scores = [
+        _training_scores(itself, fit[steps].predict(sample.features, sample.rows), intercept)
+        for steps in lambda_batches(sample, itself.splits, len(lambdas))
+    ]
+    formula = fit if estimator.has_formula else None
+    return Trace(np.concatenate(scores), path.effective_df(lambdas), formula)
 
-        def run(split: int) -> tuple[Floats, Floats]:
-            training = splits.training(sample, split)
-            fit = train(training, self.recipe, self.lambdas).fit(self.lambdas)
-            held_out = fit.predict(sample.features, sample.rows[splits.tests[split]])
-            return training_scores(fit, training, validation.criterion, self.recipe), held_out
 
-        with np.errstate(all="ignore"):
-            own, held_out = zip(*parallel_map(run, range(len(splits))), strict=True)
-            judged = validation.judge(np.concatenate(held_out, axis=2), self.recipe.intercept)
-        return np.array([np.mean(own), *judged[:2, 0]])
+def learning_step(
+    validation: Validation, parts: Sequence[tuple[Estimator, float, float]], intercept: float
+) -> Floats:
+    """The training score, score and standard error of a blend: its estimators, λ and weights."""
+    sample, splits = validation.sample, validation.splits
+
+    def run(split: int) -> tuple[Floats, Floats]:
+        training, members = splits.training(sample, split), []
+        for estimator, strength, weight in parts:
+            fit = estimator.fit(training, np.array([strength]))
+            members.append(FittedMember(estimator.name, fit, weight))
+        own, held_out = (
+            Model(tuple(members)).scores(sample.features, rows).values[None]
+            for rows in (training.rows, sample.rows[splits.tests[split]])
+        )
+        itself = _on_own_rows(training, validation.criterion)
+        return _training_scores(itself, own, intercept), held_out
+
+    own, held_out = zip(*parallel_map(run, range(len(splits))), strict=True)
+    results = validation.judge(np.concatenate(held_out, axis=2), intercept)
+    return np.array([np.mean(own), results.scores[0], results.standard_errors[0]])
 
 
 def shortened(validation: Validation, size: int, priority: Floats) -> Validation:
@@ -115,35 +108,26 @@ def random_priority(sample: Sample, seed: int, *, classifies: bool) -> Floats:
     return priority
 
 
-@dataclass(frozen=True)
-class Resampling:
-    """One recipe on many drawn training sets: each λ's squared bias and variance."""
-
-    rows: Ints
-    recipe: Recipe
-    lambdas: Floats
-    train_size: int
-    repeats: int
-    seconds: float
-
-    def __call__(self, observations: Observations) -> Floats:
-        sample, random = Sample(observations, self.rows), np.random.default_rng(self.recipe.seed)
-        probes = sample.take(np.sort(random.permutation(len(sample))[:MOST_PROBES]))
-        means, squares = np.zeros((2, len(self.lambdas), len(probes)))
-        counts = np.zeros(len(probes))
-        with np.errstate(all="ignore"):
-            for _ in range(self.repeats):
-                drawn = sample.take(np.sort(random.choice(len(sample), self.train_size, False)))
-                fit = train(drawn, self.recipe, self.lambdas).fit(self.lambdas)
-                unseen = ~np.isin(probes.rows, drawn.rows, kind="table")
-                # Welford's update, for the rows that were not drawn.
-                change = (fit.predict(sample.features, probes.rows)[:, 0] - means) * unseen
-                counts += unseen
-                step = change / np.maximum(counts, 1)
-                means += step
-                squares += change * (change - step)
-            shares, counts = probes.weights * (counts > 1), np.maximum(counts, 2)
-            variances = squares / (counts - 1)
-            # A mean of few predictions is itself off, by the variance over their count.
-            parts = (means - probes.targets[0]) ** 2 - variances / counts, variances
-            return np.array([part @ shares / shares.sum() for part in parts]).clip(0)
+def bias_and_variance(
+    sample: Sample, estimator: Estimator, lambdas: Floats, train_size: int, repeats: int
+) -> Floats:
+    """Each λ's squared bias and variance, over many drawn training sets."""
+    random = np.random.default_rng(estimator.seed)
+    probes = sample.take(np.sort(random.permutation(len(sample))[:MOST_PROBES]))
+    means, squares = np.zeros((2, len(lambdas), len(probes)))
+    counts = np.zeros(len(probes))
+    for _ in range(repeats):
+        drawn = sample.take(np.sort(random.choice(len(sample), train_size, False)))
+        predicted = estimator.fit(drawn, lambdas).predict(sample.features, probes.rows)[:, 0]
+        unseen = ~np.isin(probes.rows, drawn.rows, kind="table")
+        # Welford's update, for the rows that were not drawn.
+        change = (predicted - means) * unseen
+        counts += unseen
+        step = change / np.maximum(counts, 1)
+        means += step
+        squares += change * (change - step)
+    shares, counts = probes.weights * (counts > 1), np.maximum(counts, 2)
+    variances = squares / (counts - 1)
+    # A mean of few predictions is itself off, by the variance over their count.
+    parts = (means - probes.targets[0]) ** 2 - variances / counts, variances
+    return np.array([part @ shares / shares.sum() for part in parts]).clip(0)

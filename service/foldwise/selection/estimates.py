@@ -14,15 +14,15 @@ import numpy as np
 from scipy.special import stdtrit
 
 from foldwise.selection.assessment import Evidence
-from foldwise.selection.baselines import beside_blind
+from foldwise.selection.baselines import beside_baseline
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
 from foldwise.selection.truth import Truth
 
-_WIDENING = 1.1
+_WIDENING = 1.1  # Chosen by that simulation.
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MetricResult:
     """NaN where the rows cannot tell."""
 
     value: float
@@ -32,11 +32,11 @@ class Estimate:
     beats_baseline: bool  # By a one-sided paired test, at 5%.
 
 
-def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimate:
+def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> MetricResult:
     """Rows are pooled, unless `fold_means` is set or the metric ranks scores."""
     by_folds = fold_means and metric.scale != "r2"
     truth = (metric.usable_folds if by_folds else metric.estimating)(evidence.truth)
-    both = beside_blind(evidence.guesses, evidence.truth, evidence.blinds, metric.blind_guess)
+    both = beside_baseline(evidence.held_out, evidence.truth, evidence.baselines, metric.baseline)
     value, baseline = (metric.by_fold(truth, both).sum(axis=1) / truth.fold_count).tolist()
     deviations = metric.deviations(truth, both)
     deviations[1] -= deviations[0]
@@ -48,7 +48,7 @@ def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimat
     if metric.scale == "share":
         low, high = share_interval(metric, truth, value, error, two_sided, after - before)
         if metric.flattered_by_small_folds and truth.fold_count > 1:
-            pooled = metric.by_fold(truth.pooled, evidence.guesses).item()
+            pooled = metric.by_fold(truth.pooled, evidence.held_out).item()
             low = max(low - max(value - pooled, 0), 0)
     elif metric.scale == "loss":
         low, high = _loss_interval(value, error, two_sided, before, after)
@@ -59,7 +59,7 @@ def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> Estimat
     beats_baseline = gain > max(1e-9 * abs(baseline), one_sided * paired_error)
     if paired_error < 1e-12 * gain:  # A few rows can agree by chance.
         beats_baseline = beats_baseline and not low <= baseline <= high
-    return Estimate(value, low, high, baseline, beats_baseline)
+    return MetricResult(value, low, high, baseline, beats_baseline)
 
 
 @lru_cache(maxsize=64)

@@ -1,41 +1,63 @@
-"""Held-out predictions for a recipe. The one place that chooses between shortcuts and refits."""
+"""An estimator's held-out predictions. The one place that chooses between shortcuts and refits."""
 
 import numpy as np
 
-from foldwise.data.arrays import Floats, Ints
+from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
-from foldwise.data.preparation import dominant_rows
 from foldwise.data.sample import Blocks, Sample
 from foldwise.parallel import parallel_map
 from foldwise.selection.splits import Splits
-from foldwise.solvers.base import Path, Recipe
-from foldwise.solvers.registry import SOLVERS, train
+from foldwise.solvers.estimator import Cost, Estimator
+from foldwise.solvers.path import LeftOut, Path
 
 _MOST_KEPT_CELLS = 2**23
+_BATCH_CELLS = 6_000_000
+_SECONDS_A_SCORE = 5e-9  # One pass of a metric over a held-out prediction.
+
+
+def lambda_batches(sample: Sample, splits: Splits, count: int) -> list[slice]:
+    """λ to predict at once: up to a fixed size, or an eighth of the features' own."""
+    slots = len(splits.tests.positions) * len(sample.targets)
+    size = max(max(_BATCH_CELLS, len(sample) * sample.features.width // 8) // slots, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def validation_cost(sample: Sample, splits: Splits, estimator: Estimator, lambdas: int) -> Cost:
+    if splits.leave_out:
+        seconds, memory = estimator.fit_cost(sample, len(sample), lambdas)
+        seconds *= 1 + min(len(estimator.rows_needing_own_preparation(sample)), len(splits))
+        seconds += estimator.leave_out_seconds(sample, splits.tests, lambdas)
+    else:
+        rows = int(splits.training_sizes(len(sample)).mean())
+        seconds, memory = estimator.fit_cost(sample, rows, lambdas)
+        seconds *= len(splits)
+    slots = len(splits.tests.positions) * len(sample.targets)
+    batch = lambda_batches(sample, splits, lambdas)[0].stop
+    return Cost(seconds + slots * lambdas * _SECONDS_A_SCORE, memory + 8 * slots * (2 * batch + 16))
 
 
 class Validator:
     """Predicts for any slice of `lambdas`: λ × outputs × slots."""
 
-    def __init__(self, sample: Sample, splits: Splits, recipe: Recipe, lambdas: Floats) -> None:
-        self._sample, self._splits, self._recipe, self._lambdas = sample, splits, recipe, lambdas
-        self._solver = solver = SOLVERS[recipe.family]
+    def __init__(
+        self, sample: Sample, splits: Splits, estimator: Estimator, lambdas: Floats
+    ) -> None:
+        self._sample, self._splits = sample, splits
+        self._estimator, self._lambdas = estimator, lambdas
         self._whole: Path | None = None
         self._fits: list[Fit] = []
         self._whole_fit: Fit | None = None
         partitions = splits.trainings is None
-        if splits.leave_out or (
-            partitions and solver.deletes_folds(sample, recipe, splits.repeats[0])
-        ):
-            self._whole = train(sample, recipe, lambdas)
+        if splits.leave_out or (partitions and estimator.deletes_folds(sample, splits.repeats[0])):
+            self._whole = estimator.train(sample, lambdas)
         elif self._fits_are_small():
-            for blocks in splits.repeats:
+            for folds in splits.repeats:
                 first = len(self._fits)
-                if partitions and (shared := solver.fit_folds(sample, recipe, blocks, lambdas)):
+                if partitions and (shared := estimator.fit_folds(sample, folds, lambdas)):
                     self._fits += shared.without_each
                     self._whole_fit = shared.whole
                 else:
-                    self._fits += parallel_map(self._fit_split, range(first, first + len(blocks)))
+                    self._fits += parallel_map(self._fit_split, range(first, first + len(folds)))
 
     def predict(self, steps: slice) -> Floats:
         sample, splits, lambdas = self._sample, self._splits, self._lambdas[steps]
@@ -60,23 +82,26 @@ class Validator:
         return self._whole.fit(np.array([strength])) if self._whole else None
 
     def _fits_are_small(self) -> bool:
-        features = self._sample.features
-        centres = 0 if self._recipe.sigma is None else features.width
-        each_column = len(self._lambdas) * len(self._sample.targets) + centres
-        width = self._recipe.width(features, len(self._sample))
-        return len(self._splits) * width * each_column <= _MOST_KEPT_CELLS
+        sample, estimator = self._sample, self._estimator
+        centres = 0 if estimator.has_formula else sample.features.width
+        each_column = len(self._lambdas) * len(sample.targets) + centres
+        cells = len(self._splits) * estimator.width(sample, len(sample)) * each_column
+        return cells <= _MOST_KEPT_CELLS
 
     def _fit_split(self, split: int, steps: slice = slice(None)) -> Fit:
         return self._fit(self._splits.training(self._sample, split), self._lambdas[steps])
 
     def _fit(self, training: Sample, lambdas: Floats, prepared_on: Sample | None = None) -> Fit:
-        preparation = self._recipe.prepare(training, prepared_on)
-        return self._solver.path(training, self._recipe, preparation, lambdas).fit(lambdas)
+        preparation = self._estimator.prepare(training, prepared_on)
+        return self._estimator.path(training, preparation, lambdas).fit(lambdas)
 
     def _leave_out(self, whole: Path, blocks: Blocks, lambdas: Floats) -> Floats:
-        sample, left_out = self._sample, whole.leave_out(blocks, lambdas)
+        sample = self._sample
+        left_out = whole.leave_out(blocks, lambdas) or LeftOut(
+            np.empty((len(lambdas), *sample.targets.shape)), unsafe=np.arange(len(blocks))
+        )
         own_preparation: set[int] = set()
-        if len(rows := rows_needing_own_preparation(sample, self._recipe)):
+        if len(rows := self._estimator.rows_needing_own_preparation(sample)):
             slots = np.flatnonzero(np.isin(blocks.positions, rows))
             own_preparation = set((np.searchsorted(blocks.starts, slots, "right") - 1).tolist())
 
@@ -88,9 +113,3 @@ class Validator:
 
         parallel_map(refit, sorted(own_preparation.union(left_out.unsafe.tolist())))
         return left_out.scores
-
-
-def rows_needing_own_preparation(sample: Sample, recipe: Recipe) -> Ints:
-    """Held at its all-rows value, a column's scale would hide the row that dominates it."""
-    at_risk = SOLVERS[recipe.family].is_linear and recipe.standardize
-    return dominant_rows(sample) if at_risk else np.arange(0)

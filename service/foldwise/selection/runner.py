@@ -2,31 +2,35 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
 
 from foldwise.data.sample import Observations
 from foldwise.parallel import expecting, parallel_map
 
 Result = TypeVar("Result")
-Result_co = TypeVar("Result_co", covariant=True)
 
 
-class Unit(Protocol[Result_co]):
-    """Independent work that pickles without the data, and gives the same result anywhere."""
+@dataclass(frozen=True)
+class Unit(Generic[Result]):
+    """Independent work that pickles, and gives the same result anywhere."""
 
-    @property
-    def seconds(self) -> float:
-        """Roughly how long one core needs."""
+    work: Callable[[], Result]
+    seconds: float  # Roughly, on one core.
 
-    def __call__(self, observations: Observations) -> Result_co: ...
+    def __call__(self) -> Result:
+        with expecting(self.seconds), np.errstate(all="ignore"):  # What is not finite never wins.
+            return self.work()
 
 
 class Runner(Protocol):
     """Both methods may be called from several threads at once."""
 
     def run(self, observations: Observations, units: Sequence[Unit[Result]]) -> list[Result]:
-        """Each unit's result, in order. One selection always passes the same `observations`."""
+        """Each unit's result, in order. All of a selection's units share `observations`."""
 
     def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
         """Each step's result, in order. Steps run in this process, and mostly wait on `run`."""
@@ -36,11 +40,7 @@ class LocalRunner:
     """Runs units on this process's cores."""
 
     def run(self, observations: Observations, units: Sequence[Unit[Result]]) -> list[Result]:
-        def run_one(unit: Unit[Result]) -> Result:
-            with expecting(unit.seconds):
-                return unit(observations)
-
-        return parallel_map(run_one, units)
+        return self.together(units)
 
     def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
         return parallel_map(lambda step: step(), steps)

@@ -1,127 +1,87 @@
-"""The units of a selection: score one recipe along λ, or fit it at one λ."""
+"""Scoring one estimator along λ, and telling which of several candidates is best."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints, blocks
 from foldwise.data.fit import Fit
-from foldwise.data.sample import Observations
 from foldwise.parallel import parallel_map
-from foldwise.selection.costs import fit_cost, lambda_batch, validation_cost
-from foldwise.selection.held_out import Validator
+from foldwise.selection.held_out import Validator, lambda_batches, validation_cost
 from foldwise.selection.metrics.base import Metric
-from foldwise.selection.validation import Validation
-from foldwise.solvers.base import Recipe
-from foldwise.solvers.registry import SOLVERS, train
+from foldwise.selection.runner import Unit
+from foldwise.selection.validation import Results, Validation
+from foldwise.solvers.estimator import Estimator
+from foldwise.solvers.registry import FAMILIES
 
 _TIE = 1e-10
 
 
 @dataclass(frozen=True)
-class Contender:
-    """One candidate, with what is needed to compare it and to go on with it."""
+class Candidate:
+    """An estimator at one λ, with what is needed to compare it and to go on with it."""
 
-    recipe: Recipe
+    estimator: Estimator
     strength: float  # λ
     score: float
     standard_error: float
     squared_error: float
     held_out: Floats  # outputs × slots
-    fit: Fit | None = None
+    fit: Fit | None = None  # To all rows, where validation has already made it.
 
 
 @dataclass(frozen=True)
 class ScoredPath:
-    """One recipe's candidates."""
+    """One estimator's candidates."""
 
     lambdas: Floats
-    scores: Floats
-    standard_errors: Floats
-    squared_errors: Floats
-    absolute_errors: Floats
-    best: Contender
+    results: Results
+    best: Candidate
 
     @classmethod
-    def join(
-        cls, paths: Sequence["ScoredPath"], metric: Metric, *, ascending: bool
-    ) -> "ScoredPath":
+    def join(cls, paths: Sequence["ScoredPath"], metric: Metric, *, sort: bool) -> "ScoredPath":
         if len(paths) == 1:
             return paths[0]
-        columns = [
-            (p.lambdas, p.scores, p.standard_errors, p.squared_errors, p.absolute_errors)
-            for p in paths
-        ]
-        joined = np.concatenate(columns, axis=1)
-        if ascending:
-            joined = joined[:, joined[0].argsort()]
-        lambdas, scores, errors, squared, absolute = joined
-        best = best_of([path.best for path in paths], metric)
-        return cls(lambdas, scores, errors, squared, absolute, best)
+        joined = np.concatenate([(path.lambdas, *path.results) for path in paths], axis=1)
+        lambdas, *results = joined[:, joined[0].argsort()] if sort else joined
+        return cls(lambdas, Results(*results), best_of([path.best for path in paths], metric))
 
 
-@dataclass(frozen=True)
-class Trial:
-    validation: Validation
-    recipe: Recipe
-    lambdas: Floats
-    seconds: float
+def trial(validation: Validation, estimator: Estimator, lambdas: Floats) -> Unit[ScoredPath]:
+    cost = validation_cost(validation.sample, validation.splits, estimator, len(lambdas))
+    return Unit(partial(_score_path, validation, estimator, lambdas), cost.seconds)
 
-    @classmethod
-    def of(cls, validation: Validation, recipe: Recipe, lambdas: Floats) -> "Trial":
-        cost = validation_cost(validation.sample, validation.splits, recipe, len(lambdas))
-        return cls(validation, recipe, lambdas, cost.seconds)
 
-    def __call__(self, observations: Observations) -> ScoredPath:
-        validation = self.validation.on(observations)
-        with np.errstate(all="ignore"):  # A score that is not finite simply never wins.
-            validator = Validator(validation.sample, validation.splits, self.recipe, self.lambdas)
-            size = lambda_batch(validation.sample, validation.splits)
-            batches = [slice(start, start + size) for start in range(0, len(self.lambdas), size)]
-            paths = [self._score(validation, validator, batch) for batch in batches]
-            path = ScoredPath.join(paths, validation.criterion.metric, ascending=False)
-            fit = validator.fit_if_at_hand(path.best.strength)
-        return replace(path, best=replace(path.best, fit=fit))
+def _score_path(validation: Validation, estimator: Estimator, lambdas: Floats) -> ScoredPath:
+    sample, splits, metric = validation.sample, validation.splits, validation.criterion.metric
+    validator = Validator(sample, splits, estimator, lambdas)
 
-    def _score(self, validation: Validation, validator: Validator, steps: slice) -> ScoredPath:
-        lambdas, held_out = self.lambdas[steps], validator.predict(steps)
+    def score(steps: slice) -> ScoredPath:
+        own, held_out = lambdas[steps], validator.predict(steps)
         parts = parallel_map(
-            lambda part: validation.judge(held_out[part], self.recipe.intercept),
-            blocks(len(lambdas), held_out[0].size),
+            lambda part: validation.judge(held_out[part], estimator.options.intercept),
+            blocks(len(own), held_out[0].size),
         )
-        scores, errors, squared, absolute = np.concatenate(parts, axis=1)
-        tied = _tied_for_best(validation.criterion.metric.as_loss(scores), squared)
-        top = tied[lambdas[tied].argmax()]
-        figures = float(lambdas[top]), float(scores[top]), float(errors[top]), float(squared[top])
-        best = Contender(self.recipe, *figures, held_out[top].copy())
-        return ScoredPath(lambdas, scores, errors, squared, absolute, best)
+        results = Results(*np.concatenate(parts, axis=1))
+        tied = _tied_for_best(metric.as_loss(results.scores), results.squared_errors)
+        top = tied[own[tied].argmax()]
+        strength, score, error, squared = (float(x[top]) for x in (own, *results[:3]))
+        best = Candidate(estimator, strength, score, error, squared, held_out[top].copy())
+        return ScoredPath(own, results, best)
+
+    batches = [score(steps) for steps in lambda_batches(sample, splits, len(lambdas))]
+    path = ScoredPath.join(batches, metric, sort=False)
+    return replace(path, best=replace(path.best, fit=validator.fit_if_at_hand(path.best.strength)))
 
 
-@dataclass(frozen=True)
-class Refit:
-    validation: Validation
-    recipe: Recipe
-    lambdas: Floats
-    seconds: float
-
-    @classmethod
-    def of(cls, validation: Validation, contender: Contender) -> "Refit":
-        cost = fit_cost(validation.sample, contender.recipe, 1)
-        return cls(validation, contender.recipe, np.array([contender.strength]), cost.seconds)
-
-    def __call__(self, observations: Observations) -> Fit:
-        with np.errstate(all="ignore"):
-            sample = self.validation.on(observations).sample
-            return train(sample, self.recipe, self.lambdas).fit(self.lambdas)
-
-
-def best_of(contenders: Sequence[Contender], metric: Metric) -> Contender:
-    if len(contenders) == 1:
-        return contenders[0]
-    scores, squared = np.array([(c.score, c.squared_error) for c in contenders]).T
+def best_of(candidates: Sequence[Candidate], metric: Metric) -> Candidate:
+    if len(candidates) == 1:
+        return candidates[0]
+    scores, squared = np.array([(c.score, c.squared_error) for c in candidates]).T
     tied = _tied_for_best(metric.as_loss(scores), squared)
-    return min((contenders[int(index)] for index in tied), key=_complexity)
+    return min((candidates[int(index)] for index in tied), key=_complexity)
 
 
 def _tied_for_best(losses: Floats, squared_errors: Floats) -> Ints:
@@ -134,7 +94,7 @@ def _tied_for_best(losses: Floats, squared_errors: Floats) -> Ints:
     return tied
 
 
-def _complexity(contender: Contender) -> tuple[float, ...]:
-    recipe = contender.recipe
-    family = list(SOLVERS).index(recipe.family)
-    return family, recipe.degree or 1, -(recipe.sigma or np.inf), -contender.strength
+def _complexity(candidate: Candidate) -> tuple[float, ...]:
+    estimator = candidate.estimator
+    family = list(FAMILIES).index(estimator.name)
+    return family, estimator.degree or 1, -(estimator.sigma or np.inf), -candidate.strength

@@ -65,7 +65,7 @@ class Truth:
 
 
 @dataclass(frozen=True)
-class Guesses:
+class HeldOut:
     """Several candidates' predictions for the same slots."""
 
     # candidates × outputs × slots. For classes, less each fit's featureless prediction.

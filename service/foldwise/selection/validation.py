@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.compiled import compiled_sums
 from foldwise.data.arrays import Floats, Ints
-from foldwise.data.sample import Observations, Sample
+from foldwise.data.sample import Sample
 from foldwise.selection.decision import Decision, centre
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from foldwise.selection.splits import Scheme, Splits, several
-from foldwise.selection.truth import Guesses, Truth
+from foldwise.selection.truth import HeldOut, Truth
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class Criterion:
     def reported(self) -> dict[str, Metric]:
         """Every metric of the task."""
         return CLASSIFICATION_METRICS if self.decision else REGRESSION_METRICS
+
+
+class Results(NamedTuple):
+    """One entry a candidate; NaN where its predictions are not finite."""
+
+    scores: Floats
+    standard_errors: Floats
+    squared_errors: Floats
+    absolute_errors: Floats
 
 
 @dataclass(frozen=True)
@@ -62,60 +72,42 @@ class Validation:
         others = _sum_of_others(sums.reshape(len(terms), len(splits.repeats), -1))
         return splits.tests.spread((others[1:] / others[0]).reshape(len(truth.targets), -1))
 
-    def guesses(self, scores: Floats, intercept: float, *, labels: bool = False) -> Guesses:
+    def held_out(self, scores: Floats, intercept: float, *, labels: bool = False) -> HeldOut:
         """`intercept` is the share of the fits that have one."""
         if (decision := self.criterion.decision) is None:
-            return Guesses(scores)
+            return HeldOut(scores)
         means = self.training_means
         centred = centre(scores, means * intercept)
         if not (labels or self.criterion.metric.needs_labels):
-            return Guesses(centred)
-        return Guesses(centred, decision.held_out_labels(self.truth, scores, centred, means))
+            return HeldOut(centred)
+        return HeldOut(centred, decision.held_out_labels(self.truth, scores, centred, means))
 
-    def judge(self, scores: Floats, intercept: bool) -> Floats:
-        """Rows of score, standard error, squared error and absolute error, by candidate."""
+    def judge(self, scores: Floats, intercept: float) -> Results:
         squared, absolute = _errors(
             scores, self.truth.targets, self.truth.weights, self.truth.starts
         )
         if (failed := ~np.isfinite(squared)).any():
             scores = np.where(failed[:, None, None], 0.0, scores)
-        values, deviations = self.measure(self.guesses(scores, intercept))
+        values, deviations = self.measure(self.held_out(scores, intercept))
         judged = np.array([values, root_sum_of_squares(deviations), squared, absolute])
         judged[:, failed] = np.nan
-        return judged
+        return Results(*judged)
 
-    def measure(self, guesses: Guesses) -> tuple[Floats, Floats]:
+    def measure(self, held_out: HeldOut) -> tuple[Floats, Floats]:
         """Each candidate's score, and deviations whose squares sum to that score's variance."""
         metric = self.criterion.metric
         truth = metric.usable_folds(self.truth)
-        by_fold, count = metric.by_fold(truth, guesses), truth.fold_count
+        by_fold, count = metric.by_fold(truth, held_out), truth.fold_count
         if count == 1:
-            return by_fold[:, 0], metric.deviations(truth, guesses)
+            return by_fold[:, 0], metric.deviations(truth, held_out)
         values = by_fold.sum(axis=1) / count
         # Repeats reuse the same rows, so they do not shrink the error.
         folds = count / len(self.splits.repeats)
         return values, (by_fold - values[:, None]) / np.sqrt((count - 1) * folds)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Detached, (self.sample.rows, self.splits, self.criterion, self.clusters)
-
-    def on(self, observations: Observations) -> "Validation":
-        return self
-
-
-@dataclass(frozen=True)
-class Detached:
-    """What a validation is after pickling, until it is given the observations again."""
-
-    rows: Ints
-    splits: Splits
-    criterion: Criterion
-    clusters: Ints | None
-
-    def on(self, observations: Observations) -> Validation:
-        return Validation(
-            Sample(observations, self.rows), self.splits, self.criterion, self.clusters
-        )
+        """Without what it has cached."""
+        return Validation, (self.sample, self.splits, self.criterion, self.clusters)
 
 
 def _sum_of_others(terms: Floats) -> Floats:

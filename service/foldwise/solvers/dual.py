@@ -33,7 +33,9 @@ class Dual:
     def fit(self, solutions: Floats) -> Fit:
         """The model for solutions of (matrix + λ)a = targets: λ × outputs × rows."""
         weights = solutions * self.roots
-        weights -= weights.sum(axis=2, keepdims=True) * self.shares  # Only rounding.
+        weights -= (
+            weights.sum(axis=2, keepdims=True) * self.shares
+        )  # They sum to 0, but for rounding.
         intercepts = self.design.target_centre - weights @ self._means
         if self._columns is not None:
             weights = times(weights, self._columns)

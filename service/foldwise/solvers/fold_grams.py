@@ -12,8 +12,8 @@ from foldwise.data.fit import Encoder
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
 from foldwise.parallel import parallel_map
-from foldwise.solvers.base import Recipe
 from foldwise.solvers.design import Design, gram_of
+from foldwise.solvers.estimator import Estimator
 from foldwise.solvers.factorise import factorise, from_gram
 from foldwise.solvers.spectrum import Spectrum
 
@@ -26,19 +26,14 @@ class FoldGrams:
     """Gram matrices of [1, X, Y, marks of missing cells], under the all-rows preparation."""
 
     @staticmethod
-    def suit(sample: Sample, recipe: Recipe, folds: Blocks) -> bool:
+    def suit(sample: Sample, folds: Blocks) -> bool:
         width = sample.features.width
-        return (
-            recipe.sigma is None
-            and recipe.degree is None
-            and recipe.intercept
-            and width < len(sample) - int(folds.sizes.max())
-            and len(folds) * (width + len(sample.moments.incomplete)) ** 2 <= _MAX_CELLS
-        )
+        cells = len(folds) * (width + len(sample.moments.incomplete)) ** 2
+        return width < len(sample) - int(folds.sizes.max()) and cells <= _MAX_CELLS
 
-    def __init__(self, sample: Sample, recipe: Recipe, folds: Blocks) -> None:
-        self._recipe, self._folds = recipe, folds
-        self._whole = Design(sample, Encoder(recipe.prepare(sample)), intercept=True)
+    def __init__(self, sample: Sample, estimator: Estimator, folds: Blocks) -> None:
+        self._estimator, self._folds = estimator, folds
+        self._whole = Design(sample, Encoder(estimator.prepare(sample)), intercept=True)
         self._grams = parallel_map(
             lambda fold: self._whole.combine(folds[fold], self._gram), range(len(folds))
         )
@@ -61,7 +56,7 @@ class FoldGrams:
             design = Design(training, Encoder(own[0]), intercept=True)
             if spectrum := from_gram(design, own[1], least_lambda):
                 return spectrum
-        design = Design(training, Encoder(self._recipe.prepare(training)), intercept=True)
+        design = Design(training, Encoder(self._estimator.prepare(training)), intercept=True)
         return factorise(design, least_lambda)
 
     def _prepared_gram(self, gram: Floats) -> tuple[Preparation, Floats] | None:
@@ -82,7 +77,7 @@ class FoldGrams:
 
         varies = sample.moments.variance > 0
         scales = np.ones_like(shifts)
-        if self._recipe.standardize:
+        if self._estimator.standardize:
             scales[varies] = np.sqrt(gram[0, 0] / squares[varies])
         means = shared.fill + np.divide(shifts, shared.factor, np.zeros_like(shifts), where=varies)
         shifts = (means - shared.fill) * shared.factor  # As they rounded, beside a large offset.

@@ -15,12 +15,12 @@ from foldwise.data.fit import Fit
 from foldwise.data.sample import Blocks
 from foldwise.parallel import parallel_map
 from foldwise.solvers import block_solve
-from foldwise.solvers.base import LeftOut
+from foldwise.solvers.path import LeftOut, Path
 from foldwise.solvers.spectrum import Spectrum, times
 
 
 @dataclass(frozen=True)
-class SpectralPath:
+class SpectralPath(Path):
     spectrum: Spectrum
     # An RBF basis has a column for each row, which must leave with it.
     column_for_each_row: bool = False
@@ -31,12 +31,10 @@ class SpectralPath:
     def effective_df(self, lambdas: Floats) -> Floats:
         return self._inverses(lambdas) @ self.spectrum.eigenvalues + self.spectrum.design.intercept
 
-    def leave_out(self, blocks: Blocks, lambdas: Floats) -> LeftOut:
+    def leave_out(self, blocks: Blocks, lambdas: Floats) -> LeftOut | None:
         if blocks.are_single_rows:
             return self._leave_out_rows(blocks.positions, lambdas)
-        if self.column_for_each_row:
-            return LeftOut.by_refits(self.spectrum.design.sample, blocks, lambdas)
-        return self._leave_out_blocks(blocks, lambdas)
+        return None if self.column_for_each_row else self._leave_out_blocks(blocks, lambdas)
 
     def _inverses(self, lambdas: Floats) -> Floats:
         return 1 / (self.spectrum.eigenvalues + lambdas[:, None])

@@ -9,17 +9,19 @@ import numpy as np
 
 from foldwise.compiled import compiled_sums
 from foldwise.data.arrays import Floats, Ints
-from foldwise.selection.truth import Guesses, Truth
+from foldwise.selection.truth import HeldOut, Truth
 
 # What a model that ignores the features does best to predict.
-BlindGuess = Literal["mean", "median", "quantile", "majority", "positive", "nothing"]
+BaselineKind = Literal["mean", "median", "quantile", "majority", "positive", "nothing"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric(ABC):
     name: str
+    title: str  # As it stands in a sentence.
+    meaning: str
     scale: Literal["loss", "share", "r2"]  # In [0, ∞), [0, 1] or (−∞, 1].
-    blind_guess: BlindGuess
+    baseline: BaselineKind
     higher_is_better: bool = False
     needs_every_class: bool = False
     needs_labels: bool = False
@@ -27,11 +29,11 @@ class Metric(ABC):
     ranks_scores: bool = False  # So that scores from different models cannot be pooled.
 
     @abstractmethod
-    def by_fold(self, truth: Truth, guesses: Guesses) -> Floats:
+    def by_fold(self, truth: Truth, held_out: HeldOut) -> Floats:
         """candidates × folds."""
 
     @abstractmethod
-    def deviations(self, truth: Truth, guesses: Guesses) -> Floats:
+    def deviations(self, truth: Truth, held_out: HeldOut) -> Floats:
         """candidates × clusters, whose squares sum to the variance of the metric.
 
         Subtract two candidates' for the variance of their difference.
@@ -53,14 +55,14 @@ class Metric(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class FromMeans(Metric):
-    terms: Callable[[Truth, Guesses], Floats]  # A new array: statistics × candidates × slots.
+    terms: Callable[[Truth, HeldOut], Floats]  # A new array: statistics × candidates × slots.
     combine: Callable[[Floats], Floats]  # From the statistics' means.
 
-    def by_fold(self, truth: Truth, guesses: Guesses) -> Floats:
-        return self.combine(_fold_means(self.terms(truth, guesses), truth.weights, truth.starts))
+    def by_fold(self, truth: Truth, held_out: HeldOut) -> Floats:
+        return self.combine(_fold_means(self.terms(truth, held_out), truth.weights, truth.starts))
 
-    def deviations(self, truth: Truth, guesses: Guesses) -> Floats:
-        terms, weights = self.terms(truth, guesses), truth.weights
+    def deviations(self, truth: Truth, held_out: HeldOut) -> Floats:
+        terms, weights = self.terms(truth, held_out), truth.weights
         if truth.clusters is not None:
             weights = truth.sum_by_cluster(weights)
             terms = truth.sum_by_cluster(terms * truth.weights) / weights

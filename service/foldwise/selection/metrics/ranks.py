@@ -7,10 +7,10 @@ import numpy as np
 
 from foldwise.compiled import compiled
 from foldwise.data.arrays import Bools, Floats, Ints
+from foldwise.model.fitted import SCORE_ROUNDING
 from foldwise.selection.metrics.base import Metric, jackknife, mean_where_defined
-from foldwise.selection.truth import Guesses, Truth
+from foldwise.selection.truth import HeldOut, Truth
 
-SCORE_ROUNDING = 1e-14  # Of a score near ±1.
 _JACKKNIFE_BUDGET = 10**6  # Rows × deletions, past which clusters are deleted in blocks.
 
 
@@ -31,14 +31,14 @@ def rank(truth: Truth, scores: Floats, fold: slice) -> Ranking:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Auc(Metric):
-    def by_fold(self, truth: Truth, guesses: Guesses) -> Floats:
-        areas = [_placements(rank(truth, guesses.scores, fold))[0] for fold in truth.folds]
+class AreaUnderCurve(Metric):
+    def by_fold(self, truth: Truth, held_out: HeldOut) -> Floats:
+        areas = [_placements(rank(truth, held_out.scores, fold))[0] for fold in truth.folds]
         return mean_where_defined(np.stack(areas, axis=2), axis=1)
 
-    def deviations(self, truth: Truth, guesses: Guesses) -> Floats:
+    def deviations(self, truth: Truth, held_out: HeldOut) -> Floats:
         """DeLong's: how far each row's share of pairs won lies from the AUC."""
-        folds = [_placements(rank(truth, guesses.scores, fold)) for fold in truth.folds]
+        folds = [_placements(rank(truth, held_out.scores, fold)) for fold in truth.folds]
         area = np.mean([areas for areas, _ in folds], axis=0)
         # A cluster holds both sides, and would count its fold's own departure once for each.
         own = 0 if truth.clusters is None else 0.5
@@ -59,37 +59,41 @@ class Auc(Metric):
 
 @dataclass(frozen=True, kw_only=True)
 class AveragePrecision(Metric):
-    def by_fold(self, truth: Truth, guesses: Guesses) -> Floats:
-        return self._without(truth, guesses, np.ones(len(truth.weights), np.int64), 1)[:, :, 0]
+    def by_fold(self, truth: Truth, held_out: HeldOut) -> Floats:
+        return self._without(truth, held_out, np.ones(len(truth.weights), np.int64), 1)[:, :, 0]
 
-    def deviations(self, truth: Truth, guesses: Guesses) -> Floats:
+    def deviations(self, truth: Truth, held_out: HeldOut) -> Floats:
         count = min(truth.cluster_count, max(_JACKKNIFE_BUDGET // len(truth.weights), 30))
-        left_out = self._without(truth, guesses, truth.cluster_ids % count, count)
+        left_out = self._without(truth, held_out, truth.cluster_ids % count, count)
         # Deleting a fold's only positive says nothing about the others.
-        left_out = np.where(np.isnan(left_out), self.by_fold(truth, guesses)[..., None], left_out)
+        left_out = np.where(np.isnan(left_out), self.by_fold(truth, held_out)[..., None], left_out)
         return jackknife(left_out.mean(axis=1))
 
-    def _without(self, truth: Truth, guesses: Guesses, ids: Ints, count: int) -> Floats:
+    def _without(self, truth: Truth, held_out: HeldOut, ids: Ints, count: int) -> Floats:
         """candidates × folds × deleted ids."""
         by_fold = [
-            _average_precisions(rank(truth, guesses.scores, fold), ids[fold].copy(), count)
+            _average_precisions(rank(truth, held_out.scores, fold), ids[fold].copy(), count)
             for fold in truth.folds
         ]
         return mean_where_defined(np.stack(by_fold, axis=2), axis=1)
 
 
-AUC = Auc(
+AUC = AreaUnderCurve(
     name="auc",
+    title="AUC",
+    meaning="How often a positive outscores a negative.",
     scale="share",
-    blind_guess="nothing",
+    baseline="nothing",
     higher_is_better=True,
     needs_every_class=True,
     ranks_scores=True,
 )
 AVERAGE_PRECISION = AveragePrecision(
     name="average_precision",
+    title="average precision",
+    meaning="Precision, over all thresholds.",
     scale="share",
-    blind_guess="nothing",
+    baseline="nothing",
     higher_is_better=True,
     needs_every_class=True,
     flattered_by_small_folds=True,

@@ -5,6 +5,7 @@ the workers that hold a copy, and take the copy from any worker that idles for a
 """
 
 import asyncio
+import io
 import mmap
 import pickle
 from collections.abc import Sequence
@@ -30,6 +31,25 @@ def unpack(parts: Sequence[Spool]) -> Any:
     """Large arrays are mapped, so that a worker's children all share one copy."""
     pickled, *arrays = map(_private_view, parts)
     return pickle.loads(pickled, buffers=arrays)
+
+
+def dump_unit(unit: object, observations: object) -> bytes:
+    """Without the observations that it refers to."""
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, part: object) -> str | None:
+            return "observations" if part is observations else None
+
+    Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(unit)
+    return file.getvalue()
+
+
+def load_unit(pickled: bytes, observations: object) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: object) -> object:
+            return observations
+
+    return Unpickler(io.BytesIO(pickled)).load()
 
 
 def _private_view(spool: Spool) -> bytearray | mmap.mmap:

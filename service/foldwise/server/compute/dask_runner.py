@@ -21,7 +21,7 @@ from distributed.client import ClosedClientError
 from foldwise.data.sample import Observations
 from foldwise.errors import UnavailableError
 from foldwise.selection.runner import Unit
-from foldwise.server.compute.dask_observations import pack
+from foldwise.server.compute.dask_observations import dump_unit, pack
 from foldwise.server.compute.dask_worker import VERSION, supervise
 from foldwise.server.compute.messages import WorkerDiedError
 
@@ -60,7 +60,7 @@ class DaskRunner:
         with _failures_translated():
             with self._lock:
                 self._observations = sent = self._observations or self._send(observations)
-                futures = [self._submit(unit) for unit in units]
+                futures = [self._submit(unit, observations) for unit in units]
             return [pickle.loads(_awaited(future, sent)) for future in futures]
 
     def together(self, steps: Sequence[Callable[[], Result]]) -> list[Result]:
@@ -81,11 +81,11 @@ class DaskRunner:
             raise error
         return sent
 
-    def _submit(self, unit: Unit[Result]) -> Future[bytes]:
+    def _submit(self, unit: Unit[Result], observations: Observations) -> Future[bytes]:
         self._units_sent += 1
         return self._client.submit(
             supervise,
-            pickle.dumps(unit, pickle.HIGHEST_PROTOCOL),
+            dump_unit(unit, observations),
             self._observations_key,
             VERSION,
             key=(f"unit-{self._name}", self._units_sent),

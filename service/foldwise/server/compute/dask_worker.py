@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 
 from foldwise.errors import UnavailableError
-from foldwise.server.compute.dask_observations import HeldObservations, unpack
+from foldwise.server.compute.dask_observations import HeldObservations, load_unit, unpack
 from foldwise.server.compute.messages import Task
 from foldwise.server.compute.pool import Pool
 from foldwise.server.compute.spool import Spool
@@ -96,4 +96,4 @@ def _use_one_core(link: Link) -> None:
 
 
 def _run_unit(link: Link, unit: bytes, observations: list[Spool]) -> bytes:
-    return pickle.dumps(pickle.loads(unit)(unpack(observations)), pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps(load_unit(unit, unpack(observations))(), pickle.HIGHEST_PROTOCOL)

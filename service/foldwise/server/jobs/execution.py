@@ -13,7 +13,7 @@ from foldwise.errors import UnavailableError
 from foldwise.ingest.request import Submission
 from foldwise.ingest.stored_table import load_table
 from foldwise.operations.context import Context
-from foldwise.operations.exhibits import report_on
+from foldwise.operations.report import report_on
 from foldwise.operations.select import Selection
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.selection.runner import LocalRunner, Runner
@@ -53,17 +53,16 @@ def run_job(link: Link, lease: Lease) -> None:
 
         context = Context(settings.limits, runner, report_progress=link.report_progress)
         found = select_and_save(_submission(store, lease), context, save_model)
-        page = _report(found, context)
+        page = _report(found)
         result, report = write(to_json(found.response)), write(page) if page else None
         leases = Leases(store, settings.job_lease_seconds)
         _patiently(lambda: leases.succeed(lease, result, report, record_models))
 
 
-def _report(found: Selection, context: Context) -> bytes | None:
+def _report(found: Selection) -> bytes | None:
     """Made now, since the data goes when the job ends. A fault in it must not cost the result."""
     try:
-        # Its one unit runs here, where no outage of the cluster can touch it.
-        return report_on(found, replace(context, runner=LocalRunner()))
+        return report_on(found)
     except Exception:
         logging.getLogger(__name__).exception("report failed")
         return None

@@ -11,9 +11,9 @@ from foldwise.model.document import ModelDocument
 from foldwise.operations import diagnose
 from foldwise.operations.context import Context
 from foldwise.operations.evaluate import evaluate
-from foldwise.operations.exhibits import report_on
 from foldwise.operations.predict import predict
-from foldwise.operations.select import Selection, select_in_full
+from foldwise.operations.report import report_on
+from foldwise.operations.select import Selection, select
 from foldwise.planning.target import target_name
 from foldwise.report.diagnostics import bias_variance_page, learning_curve_page
 from foldwise.report.media import HTML, prefers_html
@@ -43,7 +43,7 @@ def selection(link: Link, upload: Upload) -> Reply:
 
     submission, context = read(link, upload, SelectionSpec), _context(link)
     found = select_and_save(submission, context, save_model)
-    return _reply_or_page(upload, found.response, lambda: report_on(found, context))
+    return _reply_or_page(upload, found.response, lambda: report_on(found))
 
 
 def prediction(link: Link, upload: Upload) -> Reply:
@@ -84,7 +84,7 @@ def select_and_save(
 ) -> Selection:
     """`save_model` stores a model document and gives its id."""
     spec = submission.spec
-    found = select_in_full(spec, submission.dataset, submission.test, context)
+    found = select(spec, submission.dataset, submission.test, context)
     response = found.response
     if spec.save_model and response.model:
         response.model_id = save_model(to_json(response.model))

@@ -22,4 +22,4 @@ def warm_up() -> None:
     table = Table(tuple(Column(name, "numeric") for name in _NAMES), values)
     for request in _REQUESTS:
         spec = SelectionSpec.model_validate({"assessment": {"method": "none"}} | request)
-        select(spec, table, None, Context()).model_dump_json()
+        select(spec, table, None, Context()).response.model_dump_json()

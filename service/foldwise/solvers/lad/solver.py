@@ -1,4 +1,4 @@
-"""LAD as a model family: minimise Σ wᵢ·2·max(τrᵢ, (τ−1)rᵢ) + (λ/2)‖β‖²."""
+"""LAD along λ: the design whitened, and y perturbed so that no two rows tie."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,18 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.data.arrays import Floats, blocks
+from foldwise.data.bases import Rbf
 from foldwise.data.fit import Fit
-from foldwise.data.preparation import Preparation
-from foldwise.data.sample import Blocks, Sample
+from foldwise.data.sample import Blocks
 from foldwise.parallel import parallel_map
-from foldwise.solvers.base import Cost, LambdaRange, LeftOut, Path, Recipe, Solver
 from foldwise.solvers.design import Design
 from foldwise.solvers.factorise import factorise
 from foldwise.solvers.lad.leave_out import predict_left_out
 from foldwise.solvers.lad.path import approach, solve
 from foldwise.solvers.lad.state import Penalty, Point, Rows, Targets, copy_point, copy_rows
-from foldwise.solvers.ridge import least_squares_cost
-from foldwise.solvers.scales import column_scales
+from foldwise.solvers.path import LeftOut, Path
 
 # All relative to a typical residual of 1 and a total weight of 1.
 _PERTURBATION = 1e-10  # Far above rounding, so that pivots never tie; undone at the end.
@@ -25,34 +23,7 @@ _LEAST_CURVATURE = 1e-12
 _TOLERANCE = 1e-13
 
 
-class Lad(Solver):
-    is_linear = True
-    classifies = False
-
-    def path(
-        self, sample: Sample, recipe: Recipe, preparation: Preparation, lambdas: Floats
-    ) -> Path:
-        return LadPath(sample, recipe, preparation)
-
-    def lambda_range(self, sample: Sample, recipe: Recipe) -> LambdaRange:
-        least, total = column_scales(sample, recipe)
-        scale = _centre_and_scale(sample.targets[0], recipe.intercept)[1]
-        low = 1e-3 * least / scale
-        return LambdaRange(low, 30 * total / scale, per_decade=2, floor=1e-8 * low)
-
-    def cost(self, rows: int, width: int, recipe: Recipe, lambdas: int) -> Cost:
-        whitening, rank = least_squares_cost(rows, width, 0), min(rows, width) + 1
-        pivot = 2e-6 + rank**2 * 5e-10
-        path = lambdas * (rank * pivot + rows * (rank + 10) * 2e-9)
-        re_solves = rows * lambdas * (rank / 2 + 2) * pivot
-        return Cost(
-            whitening.seconds + whitening.leave_out_seconds + path,
-            re_solves if recipe.sigma is None else np.inf,  # An RBF basis is refitted.
-            whitening.bytes + 8 * rows * (rank + 20),
-        )
-
-
-def _centre_and_scale(target: Floats, intercept: bool) -> tuple[float, float]:
+def centre_and_scale(target: Floats, intercept: bool) -> tuple[float, float]:
     """The median, and a typical distance from it that neither outliers nor ties distort."""
     middle = len(target) // 2
     centre = float(np.partition(target, middle)[middle]) if intercept else 0.0
@@ -71,29 +42,28 @@ class Optimum:
     curvature: float
 
 
-class LadPath:
-    def __init__(self, sample: Sample, recipe: Recipe, preparation: Preparation) -> None:
-        self._sample, self._recipe = sample, recipe
-        design = Design(sample, recipe.encoder(sample, preparation), recipe.intercept)
+class LadPath(Path):
+    def __init__(self, design: Design, quantile: float) -> None:
+        self._sample = sample = design.sample
         self._spectrum = spectrum = factorise(design, 0)
         shares = sample.weights / sample.total_weight
-        first = int(recipe.intercept)
+        first = int(design.intercept)
         # Without an intercept or a feature, one column of zeros keeps the problem well formed.
         self._columns = np.zeros((max(first + len(spectrum.eigenvalues), 1), len(sample)))
         self._columns[:first] = 1
         self._slopes = slice(first, first + len(spectrum.eigenvalues))
         for part in design.row_blocks(len(sample)):
             self._columns[self._slopes, part] = spectrum.left(part).T / np.sqrt(shares[part])
-        self._bounds = 2 * (recipe.quantile - 1) * shares, 2 * recipe.quantile * shares
+        self._bounds = 2 * (quantile - 1) * shares, 2 * quantile * shares
 
-        self._centre, self._scale = _centre_and_scale(sample.targets[0], recipe.intercept)
+        self._centre, self._scale = centre_and_scale(sample.targets[0], design.intercept)
         exact = (sample.targets[0] - self._centre) / self._scale
         noise = np.random.default_rng(0).uniform(-1, 1, len(exact))
         perturbed = exact + _PERTURBATION * noise * (1 + np.abs(exact) / 100)
         squares = np.einsum("ji,ji->i", self._columns, self._columns)
         self._leverages = squares * shares
         reach = 1 / np.sqrt(np.maximum(squares, 1e-100))
-        self._targets = Targets(exact, perturbed, reach, recipe.intercept)
+        self._targets = Targets(exact, perturbed, reach, design.intercept)
 
     def fit(self, lambdas: Floats) -> Fit:
         thetas = np.empty((len(lambdas), 1, len(self._columns)))
@@ -102,17 +72,14 @@ class LadPath:
         spectrum = self._spectrum
         scaling = np.sqrt(self._sample.total_weight) / spectrum.eigenvalues
         fit = spectrum.fit(thetas[:, :, self._slopes] * scaling)
-        if not self._recipe.intercept:
+        if not spectrum.design.intercept:
             return fit
         shift = thetas[:, :, 0] + (self._centre - spectrum.design.target_centre)
         return Fit(fit.encoder, fit.weights, fit.intercepts + shift)
 
-    def effective_df(self, lambdas: Floats) -> Floats:
-        return np.full(len(lambdas), np.nan)
-
-    def leave_out(self, groups: Blocks, lambdas: Floats) -> LeftOut:
-        if self._recipe.sigma is not None:
-            return LeftOut.by_refits(self._sample, groups, lambdas)
+    def leave_out(self, groups: Blocks, lambdas: Floats) -> LeftOut | None:
+        if isinstance(self._spectrum.design.encoder.basis, Rbf):
+            return None  # A row's own column would have to leave with it.
         scores = np.empty((len(lambdas), 1, len(self._sample)))
         for optimum in self.optima(lambdas):
             scores[optimum.step, 0] = self._left_out_at(optimum, groups)

@@ -16,7 +16,7 @@ class CoefficientPath:
 
 
 @dataclass(frozen=True)
-class Exhibits:
+class Traces:
     training_scores: dict[float, float]  # By λ, at the winner's other settings.
     path: CoefficientPath | None
     actual: Floats  # With `predicted`, the held-out rows behind the estimate of a regression.

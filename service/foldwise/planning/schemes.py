@@ -3,16 +3,17 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.data.arrays import Ints
 from foldwise.data.table import Table
 from foldwise.errors import UnusableError, quoted
-from foldwise.fields import notice
+from foldwise.fields import Notice, notice
 from foldwise.planning.copies import copy_groups
 from foldwise.planning.study import Study
-from foldwise.schemas.selection_request import SelectionSpec, ValidationSpec
+from foldwise.schemas.selection_request import ValidationSpec
 from foldwise.selection import copies
 from foldwise.selection.metrics.base import Metric
 from foldwise.selection.schemes.forward import Forward
@@ -28,36 +29,47 @@ _ENOUGH_DATES = (DEFAULT_FOLDS + 1) ** 2  # The first outer fold must split forw
 _MOSTLY = 0.9
 _MOST_GIVEN_FOLDS = 10_000
 
-SchemeMaker = Callable[[ValidationSpec, Population, Study], Scheme]
+ByFolds = Callable[[int], Scheme]  # The rows may allow fewer folds than were wanted.
 
 
-def _kfold(spec: ValidationSpec, population: Population, study: Study) -> Scheme:
-    if spec.fold_column is not None:
-        return GivenFolds(population, _given_folds(spec.fold_column, population.groups, study))
-    return KFold(population, spec.folds or DEFAULT_FOLDS, spec.repeats or 1)
+def _kfold(spec: ValidationSpec, population: Population, study: Study) -> ByFolds:
+    if spec.fold_column is None:
+        return lambda folds: KFold(population, folds, spec.repeats or 1)
+    given = GivenFolds(population, _given_folds(spec.fold_column, population.groups, study))
+    return lambda _: given
 
 
-def _forward(spec: ValidationSpec, population: Population, study: Study) -> Scheme:
-    name = study.table.column(spec.order_by or "", "/validation/order_by").name
-    times = study.table.numbers(name)
-    return Forward(times, spec.folds or DEFAULT_FOLDS, spec.gap or 0, population.groups)
+def _holdout(spec: ValidationSpec, population: Population, study: Study) -> ByFolds:
+    return lambda _: Holdout(population, spec.fraction or DEFAULT_FRACTION)
 
 
-# Each method's scheme, and the defaults of its keys.
-METHODS: dict[str, tuple[SchemeMaker, dict[str, object]]] = {
-    "kfold": (_kfold, {"repeats": 1}),
-    "holdout": (
-        lambda spec, population, _: Holdout(population, spec.fraction or DEFAULT_FRACTION),
-        {"fraction": DEFAULT_FRACTION},
-    ),
-    "loo": (lambda _, population, __: LeaveOneOut(population), {}),
-    "forward": (_forward, {"gap": 0}),
+def _loo(spec: ValidationSpec, population: Population, study: Study) -> ByFolds:
+    return lambda _: LeaveOneOut(population)
+
+
+def _forward(spec: ValidationSpec, population: Population, study: Study) -> ByFolds:
+    times = study.table.numbers(spec.order_by or "")
+    return lambda folds: Forward(times, folds, spec.gap or 0, population.groups)
+
+
+class Method(NamedTuple):
+    scheme: Callable[[ValidationSpec, Population, Study], ByFolds]
+    defaults: dict[str, object]
+
+
+METHODS = {
+    "kfold": Method(_kfold, {"repeats": 1}),
+    "holdout": Method(_holdout, {"fraction": DEFAULT_FRACTION}),
+    "loo": Method(_loo, {}),
+    "forward": Method(_forward, {"gap": 0}),
 }
 
 
-def filled_validation(spec: SelectionSpec, study: Study) -> ValidationSpec:
+def filled_validation(
+    given: ValidationSpec | None, study: Study
+) -> tuple[ValidationSpec, list[Notice]]:
     """With every default but `folds`, which must first be tried on the rows."""
-    asked = _with_time_in_mind(spec.validation, study)
+    asked, notices = _with_time_in_mind(given, study)
     classifies, shuffles = bool(study.target.labels), _shuffles(asked)
     if asked.stratify and not (classifies and shuffles):
         detail = "'stratify' applies to random splits of classes. Leave it out."
@@ -66,21 +78,26 @@ def filled_validation(spec: SelectionSpec, study: Study) -> ValidationSpec:
         detail = "Copies can be kept together only by random splits. Leave 'copies' out."
         raise UnusableError("inapplicable_option", detail, "/validation/copies")
     if asked.order_by is not None:
-        _note_undated(asked.order_by, study)
-    defaults = {**METHODS[asked.method][1], "stratify": classifies and shuffles}
-    return asked.model_copy(update={k: v for k, v in defaults.items() if getattr(asked, k) is None})
+        notices += _undated_rows(asked.order_by, study)
+    defaults = {**METHODS[asked.method].defaults, "stratify": classifies and shuffles}
+    unset = {key: value for key, value in defaults.items() if getattr(asked, key) is None}
+    return asked.model_copy(update=unset), notices
 
 
-def make_population(spec: ValidationSpec, seed: int, metric: Metric, study: Study) -> Population:
+def make_population(
+    spec: ValidationSpec, seed: int, metric: Metric, study: Study, may_memorise: bool
+) -> tuple[Population, list[Notice]]:
     classes = classes_of(study.sample.observations.targets) if study.target.labels else None
     groups = None if spec.group_by is None else _group_ids(study.table, spec.group_by)
     population = Population(
         seed, classes, bool(spec.stratify), metric.needs_every_class, groups, groups
     )
-    if not _shuffles(spec) or (ties := copy_groups(spec, groups, study)) is None:
-        return population
-    leaves_out_singly = spec.method == "loo" and spec.copies is None
-    return replace(population, groups=groups if leaves_out_singly else ties, outer_groups=ties)
+    # The textbook's leave-one-out stands wherever a copy cannot give a row away.
+    singly = spec.method == "loo" and spec.copies is None and not may_memorise
+    ties, notices = copy_groups(spec, groups, study, singly) if _shuffles(spec) else (None, [])
+    if ties is None:
+        return population, notices
+    return replace(population, groups=groups if singly else ties, outer_groups=ties), notices
 
 
 def _shuffles(spec: ValidationSpec) -> bool:
@@ -99,15 +116,17 @@ def _timelines(study: Study) -> list[str]:
     return found
 
 
-def _with_time_in_mind(asked: ValidationSpec | None, study: Study) -> ValidationSpec:
+def _with_time_in_mind(
+    asked: ValidationSpec | None, study: Study
+) -> tuple[ValidationSpec, list[Notice]]:
     dates = _timelines(study)
     if asked is None and len(dates) == 1:
         message = (
             f"{quoted(dates[0])} holds dates, so models were trained on earlier rows and tested on "
             'later ones. If the order does not matter, set "validation": {"method": "kfold"}.'
         )
-        study.notices.append(notice("validated_forward", message))
-        return ValidationSpec(method="forward", order_by=dates[0])
+        forward = ValidationSpec(method="forward", order_by=dates[0])
+        return forward, [notice("validated_forward", message)]
     asked = asked or ValidationSpec()
     if dates and _shuffles(asked):
         message = (
@@ -115,18 +134,19 @@ def _with_time_in_mind(asked: ValidationSpec | None, study: Study) -> Validation
             'not cover the future. For that, set "validation": {"method": "forward", "order_by": '
             f"{json.dumps(dates[0][:60], ensure_ascii=False)}}}."
         )
-        study.notices.append(notice("shuffled_dates", message))
-    return asked
+        return asked, [notice("shuffled_dates", message)]
+    return asked, []
 
 
-def _note_undated(name: str, study: Study) -> None:
+def _undated_rows(name: str, study: Study) -> list[Notice]:
     study.table.column(name, "/validation/order_by")
     if undated := int(np.isnan(study.table.numbers(name)[study.sample.rows]).sum()):
         message = (
             f"No split uses the {counted(undated, 'row')} with no value in {quoted(name)}; only "
             "the final fit does. Fill the column in to have them tested."
         )
-        study.notices.append(notice("rows_without_order", message))
+        return [notice("rows_without_order", message)]
+    return []
 
 
 def clusters_in(table: Table, rows: Ints, spec: ValidationSpec) -> Ints | None:

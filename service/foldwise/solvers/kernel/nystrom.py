@@ -10,19 +10,25 @@ from foldwise.data.bases import Rbf
 from foldwise.data.fit import Encoder
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Sample
-from foldwise.solvers.base import Path, Recipe
 from foldwise.solvers.design import Design
 from foldwise.solvers.factorise import factorise
 from foldwise.solvers.hat_matrix import SpectralPath
 from foldwise.solvers.lapack import pivoted_whitener
+from foldwise.solvers.path import Path
 
 _REDUNDANT = 1e-9  # A landmark that the others explain this well adds only rounding.
 
 
-def nystrom_path(sample: Sample, recipe: Recipe, preparation: Preparation) -> Path:
-    assert recipe.sigma is not None
-    drawn = np.random.default_rng(recipe.seed).choice(sample.rows, recipe.landmarks, replace=False)
+def nystrom_path(
+    sample: Sample,
+    preparation: Preparation,
+    sigma: float,
+    landmarks: int,
+    seed: int,
+    intercept: bool,
+) -> Path:
+    drawn = np.random.default_rng(seed).choice(sample.rows, landmarks, replace=False)
     centres = preparation.apply(sample.features, np.sort(drawn))
-    kept, whitener = pivoted_whitener(Rbf(recipe.sigma, centres)(centres), _REDUNDANT)
-    encoder = Encoder(preparation, Rbf(recipe.sigma, centres[kept]))
-    return SpectralPath(factorise(Design(sample, encoder, recipe.intercept, whitener), 0))
+    kept, whitener = pivoted_whitener(Rbf(sigma, centres)(centres), _REDUNDANT)
+    encoder = Encoder(preparation, Rbf(sigma, centres[kept]))
+    return SpectralPath(factorise(Design(sample, encoder, intercept, whitener), 0))

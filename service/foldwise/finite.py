@@ -3,15 +3,14 @@
 import math
 
 import numpy as np
-
-from foldwise.data.arrays import Floats
+from numpy.typing import NDArray
 
 
 def finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def finite_list(values: Floats) -> list[float | None]:
+def finite_list(values: NDArray[np.float64]) -> list[float | None]:
     listed: list[float | None] = values.tolist()
     for index in (~np.isfinite(values)).nonzero()[0]:
         listed[index] = None

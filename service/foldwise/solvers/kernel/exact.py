@@ -10,17 +10,17 @@ from foldwise.compiled import compiled
 from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Blocks
-from foldwise.solvers.base import LeftOut
 from foldwise.solvers.design import Design
 from foldwise.solvers.dual import Dual
 from foldwise.solvers.hat_matrix import SpectralPath
 from foldwise.solvers.lapack import Tridiagonal, solve_definite
+from foldwise.solvers.path import LeftOut, Path
 
 _FEW_LAMBDAS = 3  # Up to here, a Cholesky factorisation for each is quicker.
 _STRIP = 256
 
 
-class KernelPath:
+class KernelPath(Path):
     def __init__(self, design: Design) -> None:
         self._dual = Dual(design, design.encoded(slice(None)))
         self._reduced: Tridiagonal | None = None
@@ -28,7 +28,7 @@ class KernelPath:
     def fit(self, lambdas: Floats) -> Fit:
         return self._dual.fit(self._solve(lambdas))
 
-    def leave_out(self, blocks: Blocks, lambdas: Floats) -> LeftOut:
+    def leave_out(self, blocks: Blocks, lambdas: Floats) -> LeftOut | None:
         dual = self._dual
         if not blocks.are_single_rows:
             return SpectralPath(dual.spectrum()).leave_out(blocks, lambdas)

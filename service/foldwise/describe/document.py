@@ -1,0 +1,41 @@
+"""A selection's model, as its portable document."""
+
+import numpy as np
+
+from foldwise.finite import finite_list
+from foldwise.model.document import Classes, Member, ModelDocument, Residuals
+from foldwise.model.inputs import NumericInput
+from foldwise.planning.plan import Plan
+from foldwise.selection.assessment import Evidence
+from foldwise.selection.choice import Choice
+
+_MOST_QUANTILES = 2001
+
+
+def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocument:
+    study, model, moments = plan.study, choice.model, choice.validation.sample.moments
+    ranges = zip(study.inputs.numeric, *map(finite_list, (moments.low, moments.high)), strict=True)
+    classes, lacking = None, set(moments.incomplete.tolist())
+    if labels := study.target.labels:
+        divisors = None if model.divisors is None else model.divisors.tolist()
+        classes = Classes(labels=labels, threshold=model.threshold, divisors=divisors)
+    return ModelDocument(
+        format_version=2,
+        task=study.target.task,
+        target=study.target.name,
+        numeric=[
+            NumericInput(name=c.name, kind=c.kind, low=low, high=high, had_missing=i in lacking)
+            for i, (c, low, high) in enumerate(ranges)
+        ],
+        categorical=study.inputs.categorical,
+        members=[Member.of(member) for member in model.members],
+        classes=classes,
+        residuals=None if classes else _residuals(evidence),
+    )
+
+
+def _residuals(evidence: Evidence) -> Residuals:
+    residuals = np.sort((evidence.truth.targets - evidence.scores.values)[0, : len(evidence.rows)])
+    ranks = np.linspace(0, len(residuals) - 1, min(len(residuals), _MOST_QUANTILES))
+    quantiles = np.interp(ranks, np.arange(len(residuals)), residuals)
+    return Residuals(count=len(residuals), quantiles=np.sort(quantiles).tolist())

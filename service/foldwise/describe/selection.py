@@ -1,0 +1,117 @@
+"""A finished selection, as its response."""
+
+import numpy as np
+
+from foldwise.data.table import Label
+from foldwise.describe.advice import advise
+from foldwise.describe.candidates import (
+    describe_candidates,
+    describe_finalists,
+    describe_members,
+    describe_selected,
+)
+from foldwise.describe.classes import describe_confusion, describe_curves
+from foldwise.describe.coefficients import coefficients
+from foldwise.describe.document import describe_model
+from foldwise.describe.predictions import describe_scores
+from foldwise.describe.summary import summarise
+from foldwise.finite import finite
+from foldwise.planning.plan import Plan
+from foldwise.planning.study import Study
+from foldwise.schemas.classification import Confusion, Roc
+from foldwise.schemas.datasets import ColumnSummary
+from foldwise.schemas.selection_response import (
+    DataSummary,
+    Estimate,
+    HeldOutPredictions,
+    MetricEstimate,
+    SelectionResponse,
+)
+from foldwise.selection.assessment import Evidence
+from foldwise.selection.choice import Choice
+from foldwise.selection.estimates import MetricResult, estimate
+from foldwise.selection.metrics.labels import confusion_matrix
+from foldwise.selection.roc import fold_average
+from foldwise.selection.runner import Runner
+
+
+def describe_selection(
+    plan: Plan, choice: Choice, evidence: Evidence, runner: Runner
+) -> SelectionResponse:
+    study, include, method = plan.study, plan.spec.include, plan.splits.assessment.method
+    assert method is not None
+    metrics = plan.procedure.criterion.reported.items()
+    results = {name: estimate(m, evidence, fold_means=method == "none") for name, m in metrics}
+    confusion, roc = _class_results(study, choice, evidence)
+    [first, *others] = choice.model.members
+    has_formula = not others and choice.selected.candidate.estimator.has_formula
+    wants_model = "model" in include or plan.spec.save_model
+    return SelectionResponse(
+        task=study.target.task,
+        summary=summarise(plan, choice, results, confusion),
+        selected=describe_selected(choice),
+        members=describe_members(choice),
+        estimate=Estimate(
+            method=method,
+            optimistic=plan.splits.optimistic,
+            metrics={name: _describe_result(result) for name, result in results.items()},
+        ),
+        confusion=confusion,
+        roc=roc,
+        coefficients=coefficients(first.fit, study)[0] if has_formula else None,
+        finalists=describe_finalists(choice, study, runner),
+        candidates=describe_candidates(choice, study, runner, with_path="path" in include),
+        notices=[*plan.notices, *advise(plan, choice, results)],
+        data=_data_summary(study),
+        spec=plan.spec,
+        folds=_folds(plan) if "folds" in include else None,
+        predictions=_predictions(study, evidence) if "predictions" in include else None,
+        model=describe_model(plan, choice, evidence) if wants_model else None,
+        model_id=None,
+    )
+
+
+def _describe_result(result: MetricResult) -> MetricEstimate:
+    return MetricEstimate(
+        value=finite(result.value),
+        low=finite(result.low),
+        high=finite(result.high),
+        baseline=finite(result.baseline),
+    )
+
+
+def _class_results(
+    study: Study, choice: Choice, evidence: Evidence
+) -> tuple[Confusion | None, list[Roc] | None]:
+    target = study.target
+    if not target.labels:
+        return None, None
+    matrix = confusion_matrix(evidence.truth, evidence.held_out, slice(len(evidence.rows)))
+    reference = choice.validation.truth, choice.blend.held_out.scores[0]
+    curves = fold_average(evidence.truth, evidence.held_out.scores[0], reference)
+    confusion = describe_confusion(matrix, target.labels, choice.model.threshold)
+    return confusion, describe_curves(curves, target.output_labels, choice.blend.featureless)
+
+
+def _data_summary(study: Study) -> DataSummary:
+    columns = [ColumnSummary(name=c.name, kind=c.kind) for c in study.inputs.numeric]
+    if categorical := study.inputs.categorical:
+        columns += [ColumnSummary(name=c.name, kind="categorical") for c in categorical]
+        columns.sort(key=lambda column: study.table.positions[column["name"]])
+    return DataSummary(rows=study.table.row_count, rows_used=len(study.sample), columns=columns)
+
+
+def _folds(plan: Plan) -> list[int | None]:
+    validation, folds = plan.splits.validation, np.full(plan.study.table.row_count, -1)
+    blocks = validation.splits.repeats[0]
+    folds[validation.sample.rows[blocks.positions]] = blocks.spread(np.arange(len(blocks)))
+    return [None if fold < 0 else fold for fold in folds.tolist()]
+
+
+def _predictions(study: Study, evidence: Evidence) -> HeldOutPredictions:
+    order, labels = evidence.rows.argsort(), study.target.labels
+    actual: list[Label] = evidence.truth.targets[0, order].tolist()
+    if labels:
+        actual = [labels[index] for index in evidence.truth.classes[order].tolist()]
+    described = describe_scores(evidence.scores.take(order), labels)
+    return HeldOutPredictions(**dict(described), rows=evidence.rows[order].tolist(), actual=actual)

@@ -1,0 +1,143 @@
+"""Which rows compare the candidates, and which assess the result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from foldwise.data.arrays import Ints
+from foldwise.data.sample import Sample
+from foldwise.data.table import Table
+from foldwise.errors import UnusableError
+from foldwise.fields import Notice, notice
+from foldwise.limits import Limits, check_cells
+from foldwise.planning import schemes
+from foldwise.planning.copies import overlap_with_training
+from foldwise.planning.study import Study
+from foldwise.schemas.selection_request import AssessmentSpec, SelectionSpec, ValidationSpec
+from foldwise.selection.splits import Scheme
+from foldwise.selection.validation import Criterion, Validation
+
+
+@dataclass(frozen=True)
+class TestSet:
+    sample: Sample
+    clusters: Ints | None
+    overlaps_training: bool = False
+
+
+@dataclass(frozen=True)
+class PlannedSplits:
+    how: ValidationSpec  # With `assessment`, as the reply spells them out.
+    assessment: AssessmentSpec
+    scheme: Scheme
+    validation: Validation  # Of the rows that the final model is fitted to.
+    outer: Validation | None  # For a nested assessment.
+    test: TestSet | None
+
+    @property
+    def optimistic(self) -> bool:
+        """Whether the rows behind the estimate had a say in the model."""
+        return self.test.overlaps_training if self.test else self.outer is None
+
+
+def plan_splits(
+    spec: SelectionSpec,
+    study: Study,
+    test_table: Table | None,
+    criterion: Criterion,
+    limits: Limits,
+    may_memorise: bool,
+) -> tuple[PlannedSplits, list[Notice]]:
+    how, notices = schemes.filled_validation(spec.validation, study)
+    population, more = schemes.make_population(
+        how, spec.seed, criterion.metric, study, may_memorise
+    )
+    notices += more
+    assessment = _filled_assessment(spec.assessment or AssessmentSpec(), how, test_table)
+    # Splits list their rows: all of them again for each repeat, and for each forward fold.
+    lists = how.repeats or max(how.folds or 1, assessment.folds or 1) * (how.order_by is not None)
+    check_cells(len(study.sample), lists, "repeats or forward folds", limits)
+    scheme_with = schemes.METHODS[how.method].scheme(how, population, study)
+
+    sample, test = study.sample, None
+    if test_table is not None:
+        test, more = _separate_test_set(test_table, study, spec.weights, how, limits)
+        notices += more
+    elif assessment.fraction is not None:
+        set_aside = scheme_with(how.folds or schemes.DEFAULT_FOLDS).set_aside(assessment.fraction)
+        aside = Validation.of(sample, set_aside, criterion)
+        test = TestSet(sample.take(aside.splits.tests[0]), aside.clusters)
+        sample = aside.splits.training(sample, 0)
+
+    fit_folds = partial(_fit_folds, sample=sample, criterion=criterion)
+    if how.takes_folds:
+        validation, more = fit_folds("validation", how.folds, scheme_with)
+        how = how.model_copy(update={"folds": len(validation.splits.repeats[0])})
+        notices += more
+    scheme = scheme_with(how.folds or schemes.DEFAULT_FOLDS)
+    if not how.takes_folds:
+        validation = Validation.of(sample, scheme, criterion)
+
+    outer = validation if assessment.method == "nested" else None
+    if outer and how.fold_column is None:
+        outer, more = fit_folds("assessment", assessment.folds, scheme.outer)
+        assessment = assessment.model_copy(update={"folds": len(outer.splits)})
+        notices += more
+    if outer:  # If the smallest training set can be split again, the work can start.
+        smallest = int(outer.splits.training_sizes(len(sample)).argmin())
+        scheme.split(outer.splits.training(sample, smallest).rows)
+    return PlannedSplits(how, assessment, scheme, validation, outer, test), notices
+
+
+def _separate_test_set(
+    table: Table, study: Study, weights: str | None, how: ValidationSpec, limits: Limits
+) -> tuple[TestSet, list[Notice]]:
+    sample, notices = study.test_sample(table, weights, limits)
+    overlaps, more = overlap_with_training(how, sample, table, study)
+    return TestSet(sample, schemes.clusters_in(table, sample.rows, how), overlaps), notices + more
+
+
+def _filled_assessment(
+    asked: AssessmentSpec, how: ValidationSpec, test_table: Table | None
+) -> AssessmentSpec:
+    if test_table is not None:
+        if asked.method not in (None, "test") or asked.fraction or asked.folds:
+            detail = "A test set is the whole assessment. Leave out the other assessment keys."
+            raise UnusableError("inapplicable_option", detail, "/assessment")
+        return AssessmentSpec(method="test")
+    if asked.sets_rows_aside:
+        return AssessmentSpec(method="test", fraction=asked.fraction or schemes.DEFAULT_FRACTION)
+    if asked.folds and how.fold_column is not None:
+        detail = "'fold_column' also gives the outer folds. Leave out 'folds'."
+        raise UnusableError("inapplicable_option", detail, "/assessment/folds")
+    return asked if asked.method else AssessmentSpec(method="nested", folds=asked.folds)
+
+
+def _fit_folds(
+    key: str,
+    asked: int | None,
+    scheme_with: Callable[[int], Scheme],
+    sample: Sample,
+    criterion: Criterion,
+) -> tuple[Validation, list[Notice]]:
+    """As many folds as were asked for; or by default, as many as the rows allow."""
+    folds = wanted = asked or schemes.DEFAULT_FOLDS
+    while folds >= 2:
+        validation = Validation.of(sample, scheme_with(folds), criterion)
+        if (made := len(validation.splits.repeats[0])) == folds:
+            break
+        folds = made
+    if folds == wanted:
+        return validation, []
+
+    reason = "each needs rows of its own to test on and others to train on"
+    if criterion.metric.needs_every_class:
+        reason = f"'{criterion.metric.name}' needs every class in each"
+    cause = f"The rows do not allow {wanted} {key} folds: {reason}."
+    if folds < 2:
+        raise UnusableError("too_few_rows", f"{cause} Send more rows.", f"/{key}")
+    if asked:
+        detail = f"{cause} The largest usable 'folds' is {folds}."
+        raise UnusableError("too_many_folds", detail, f"/{key}/folds")
+    advice = f"{folds} were used. Send more rows for a steadier result."
+    return validation, [notice("folds_reduced", f"{cause} {advice}")]

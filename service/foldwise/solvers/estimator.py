@@ -1,0 +1,181 @@
+"""What the rest of Foldwise asks of a model family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, StrictBool
+
+from foldwise.data.arrays import Floats, Ints
+from foldwise.data.fit import Fit
+from foldwise.data.preparation import Preparation
+from foldwise.data.sample import Blocks, Sample
+from foldwise.fields import Notice, Number, Schema
+from foldwise.limits import Limits
+from foldwise.solvers.path import Path
+
+Lambdas = Annotated[list[Annotated[Number, Field(ge=0, le=1e200)]], Field(min_length=1)]
+Sigmas = Annotated[list[Annotated[Number, Field(ge=1e-100, le=1e100)]], Field(min_length=1)]
+
+_NARROWEST, _WIDEST = 2.0**-10, 2.0**6  # Automatic widths, in spreads of the data.
+
+
+class Options(Schema):
+    """The keys of a `models` entry that every family takes. A family's subclass adds its own."""
+
+    lambdas: Lambdas | None = None
+    """Penalties to try, used exactly. Default: from the data."""
+    intercept: StrictBool = True
+
+    def check(self) -> None:
+        """Raises ValueError if keys that are each valid do not go together."""
+
+
+class LambdaRange(NamedTuple):
+    """Where an automatic grid starts, and how far down it may extend."""
+
+    low: float
+    high: float
+    per_decade: int
+    floor: float
+
+
+class Cost(NamedTuple):
+    """Rough needs, known before any fitting."""
+
+    seconds: float  # Of one core.
+    bytes: float  # For each core at work.
+
+
+class FoldFits(NamedTuple):
+    without_each: list[Fit]
+    whole: Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator(ABC):
+    """A family's subclass. An instance is everything about a candidate but its λ."""
+
+    name: ClassVar[str]  # As requests spell it.
+    title: ClassVar[str]  # As people say it.
+    options_type: ClassVar[type[Options]]
+    classifies: ClassVar[bool] = True
+
+    options: Any  # Of `options_type`, to which each family narrows it.
+    standardize: bool
+    seed: int
+    table_rows: int  # Of the final fit, so that every fold takes the same route as it does.
+    # The settings that are searched beside λ. Only the family knows what they do.
+    sigma: float | None = None
+    degree: int | None = None
+
+    # Fitting
+
+    def prepare(self, sample: Sample, learn_from: Sample | None = None) -> Preparation:
+        learned = Preparation.learn(learn_from or sample, standardize=self.standardize)
+        # A shift cannot change this model, and centring on its own rows keeps the most digits.
+        return replace(learned, centre=sample.moments.mean) if self.ignores_shifts else learned
+
+    @abstractmethod
+    def path(self, sample: Sample, preparation: Preparation, lambdas: Floats) -> Path: ...
+
+    def train(self, sample: Sample, lambdas: Floats) -> Path:
+        """With preparation learned on `sample` too."""
+        return self.path(sample, self.prepare(sample), lambdas)
+
+    def fit(self, sample: Sample, lambdas: Floats) -> Fit:
+        return self.train(sample, lambdas).fit(lambdas)
+
+    @property
+    def ignores_shifts(self) -> bool:
+        return True
+
+    @property
+    def quantile(self) -> float | None:
+        """Which one it predicts; None for the mean."""
+        return None
+
+    def may_memorise(self, sample: Sample) -> bool:
+        """Whether it could recall a row's target from a copy of that row."""
+        return True
+
+    # Shortcuts, all optional
+
+    def fit_folds(self, sample: Sample, folds: Blocks, lambdas: Floats) -> FoldFits | None:
+        """None unless sharing work between the folds is faster than fitting each."""
+        return None
+
+    def deletes_folds(self, sample: Sample, folds: Blocks) -> bool:
+        """Whether `Path.leave_out` gives what refitting these folds would, and sooner."""
+        return False
+
+    def rows_needing_own_preparation(self, sample: Sample) -> Ints:
+        """Those for which leaving out must not hold preparation at its all-rows values."""
+        return np.arange(0)
+
+    # Grids
+
+    @abstractmethod
+    def lambda_range(self, sample: Sample) -> LambdaRange: ...
+
+    def variants(self, sample: Sample) -> list[Self]:
+        """One for each σ or degree that a search starts with."""
+        return [self]
+
+    @property
+    def given_sigmas(self) -> Sequence[float]:
+        return ()
+
+    def at_first_widths(self, sample: Sample) -> list[Self]:
+        """As given; or doubling from about the distance between neighbouring rows."""
+        if self.given_sigmas:
+            return [replace(self, sigma=sigma) for sigma in dict.fromkeys(self.given_sigmas)]
+        dimensions = len(sample.features.numeric) + len(sample.features.level_counts)
+        narrowest = int(np.clip(round(1 - np.log2(len(sample)) / dimensions), -5, -1))
+        spread = self._spread(sample)
+        return [replace(self, sigma=spread * 2.0**power) for power in range(narrowest, 3)]
+
+    def at_next_width(self, sample: Sample, direction: int) -> Self | None:
+        """None where widths were given, or can go no further."""
+        if self.sigma is None or self.given_sigmas:
+            return None
+        sigma = self.sigma * 2.0**direction
+        in_range = _NARROWEST <= sigma / self._spread(sample) <= _WIDEST
+        return replace(self, sigma=sigma) if in_range else None
+
+    def _spread(self, sample: Sample) -> float:
+        """The root mean square distance of the prepared rows from their centre."""
+        return float(np.sqrt(self.prepare(sample).variances(sample).sum())) or 1.0
+
+    # Size and cost
+
+    @abstractmethod
+    def width(self, sample: Sample, rows: int) -> int:
+        """How many columns a fit to that many rows weighs, without building them."""
+
+    @abstractmethod
+    def fit_cost(self, sample: Sample, rows: int, lambdas: int) -> Cost: ...
+
+    def leave_out_seconds(self, sample: Sample, blocks: Blocks, lambdas: int) -> float:
+        """Beyond the fit to all rows."""
+        return len(blocks) * self.fit_cost(sample, len(sample), lambdas).seconds
+
+    def check(self, sample: Sample, limits: Limits) -> None:  # noqa: B027
+        """Raises a FoldwiseError if it cannot be fitted to these rows."""
+
+    # Words
+
+    @classmethod
+    def describe(cls, options: Any) -> str:
+        """To stand in a sentence."""
+        return cls.title
+
+    @property
+    def has_formula(self) -> bool:
+        """Whether its weights can be written as coefficients in the caller's units."""
+        return False
+
+    def notices(self) -> list[Notice]:
+        return []

@@ -1,0 +1,1 @@
+"""Kernel ridge: exact in `exact`, and restricted to landmark rows in `nystrom`."""

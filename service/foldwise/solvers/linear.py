@@ -1,0 +1,142 @@
+"""What the linear families share: an optional basis, and the scales that λ is weighed against."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, StrictInt, model_validator
+
+from foldwise.data.arrays import Floats, Ints
+from foldwise.data.bases import Polynomial, Rbf
+from foldwise.data.fit import Encoder
+from foldwise.data.preparation import Preparation
+from foldwise.data.sample import Sample
+from foldwise.errors import UnusableError
+from foldwise.fields import Schema, refuse_unless
+from foldwise.limits import Limits, check_cells
+from foldwise.solvers.design import Design
+from foldwise.solvers.estimator import Estimator, Options, Sigmas
+
+Degrees = Annotated[list[Annotated[StrictInt, Field(ge=1, le=30)]], Field(min_length=1)]
+
+_LARGEST_TERM = 1e100
+_ROWS_A_COLUMN = 4  # With fewer, a fit can follow single rows.
+_PROBE_ROWS = 600
+_PROBE_COLUMNS = 300
+
+
+class BasisSpec(Schema):
+    """Features derived from the prepared ones, and selected together with λ."""
+
+    kind: Literal["polynomial", "rbf"]
+    degrees: Degrees | None = None
+    """`polynomial`: the total degrees to try. Default: 1, 2 and 3."""
+    sigmas: Sigmas | None = None
+    """`rbf`: the widths to try. Default: from the data."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        refuse_unless(self, {"degrees": {"polynomial"}, "sigmas": {"rbf"}}, "kind", self.kind)
+        if self.kind == "polynomial" and not self.degrees:
+            self.degrees = [1, 2, 3]
+        return self
+
+
+class LinearOptions(Options):
+    basis: BasisSpec | None = None
+    """Columns to derive from the features."""
+
+
+class Linear(Estimator):
+    """Its `sigma` is an RBF basis's, and its `degree` a polynomial one's."""
+
+    options_type: ClassVar[type[Options]] = LinearOptions
+    options: LinearOptions
+
+    @property
+    def has_row_columns(self) -> bool:
+        """An RBF basis has a column for each training row, which must leave with that row."""
+        return self.sigma is not None
+
+    @property
+    def has_formula(self) -> bool:
+        return not self.has_row_columns
+
+    @property
+    def ignores_shifts(self) -> bool:
+        return self.has_row_columns or (self.options.intercept and self.degree is None)
+
+    @property
+    def given_sigmas(self) -> Sequence[float]:
+        return (self.options.basis and self.options.basis.sigmas) or ()
+
+    def variants(self, sample: Sample) -> list[Self]:
+        if (basis := self.options.basis) is None:
+            return [self]
+        if basis.degrees:
+            return [replace(self, degree=degree) for degree in dict.fromkeys(basis.degrees)]
+        return self.at_first_widths(sample)
+
+    def design(self, sample: Sample, preparation: Preparation) -> Design:
+        encoder = Encoder(preparation)
+        if self.sigma is not None:
+            centres = preparation.apply(sample.features, sample.rows)
+            encoder = Encoder(preparation, Rbf(self.sigma, centres))
+        elif self.degree is not None:
+            encoder = Encoder(preparation, Polynomial(self.degree, len(sample.features.numeric)))
+        return Design(sample, encoder, self.options.intercept)
+
+    def width(self, sample: Sample, rows: int) -> int:
+        if self.has_row_columns:
+            return rows
+        features = sample.features
+        return Polynomial(self.degree or 1, len(features.numeric)).width(features.width)
+
+    def rows_needing_own_preparation(self, sample: Sample) -> Ints:
+        """Held at its all-rows value, a column's scale would hide the row that dominates it."""
+        return sample.dominant_rows if self.standardize else np.arange(0)
+
+    def may_memorise(self, sample: Sample) -> bool:
+        return (self.options.basis is not None and self.options.basis.kind == "rbf") or any(
+            _ROWS_A_COLUMN * own.width(sample, len(sample)) >= len(sample)
+            for own in self.variants(sample)
+        )
+
+    def check(self, sample: Sample, limits: Limits) -> None:
+        if self.options.basis:
+            check_cells(len(sample), self.width(sample, len(sample)), "basis columns", limits)
+        if self.degree and not self.standardize:
+            size = np.maximum(sample.moments.high, -sample.moments.low).max(initial=1)
+            if size > _LARGEST_TERM ** (1 / self.degree):
+                detail = f"Degree {self.degree} overflows here. Set 'standardize' to true."
+                raise UnusableError("extreme_value", detail, "/standardize")
+
+    def column_scales(self, sample: Sample) -> tuple[float, float]:
+        """Sums of squares: about the least that matters in any direction, and the total."""
+        preparation, has_basis = self.prepare(sample), self.options.basis is not None
+        some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _PROBE_ROWS))
+        design, weakness = self.design(some, preparation), 1.0
+        is_small = design.width < min(_PROBE_COLUMNS, len(some))
+        if has_basis or is_small:
+            columns = design.encoded(slice(None))
+            weakness = _weakest_combination(columns) if is_small else 1.0
+        variances = columns.var(axis=0) if has_basis else preparation.variances(sample)
+        if self.has_row_columns:
+            variances = variances.mean() * np.array([1, len(sample)])
+        varying = variances[variances > 0] if variances.any() else np.ones(1)
+        least = max(varying.min() * min(100 * weakness, 1), 1e-40 * varying.sum())
+        return sample.total_weight * float(least), sample.total_weight * float(varying.sum())
+
+
+def _weakest_combination(columns: Floats) -> float:
+    """The correlation matrix's least eigenvalue, exact dependences aside.
+
+    A target may follow the small difference of two large columns, such as start and end times.
+    The score is flat until λ falls that far, so an extending grid would stop short of it.
+    """
+    centred = columns - columns.mean(axis=0)
+    gram = centred.T @ centred
+    sizes = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    eigenvalues = np.linalg.eigvalsh(gram / sizes / sizes[:, None])
+    return float(eigenvalues[eigenvalues > 1e-13 * eigenvalues[-1]].min(initial=1))
