@@ -29,6 +29,11 @@ class FoldwiseError(Exception):
     def __str__(self) -> str:
         return self.detail
 
+    @property
+    def message(self) -> str:
+        """`detail`, by the name that a notice gives it."""
+        return self.detail
+
 
 class UnparseableError(FoldwiseError):
     """The bytes are not what they claim to be."""
@@ -58,10 +63,27 @@ class DeadlineError(FoldwiseError):
     """The work outlasted its deadline and was stopped."""
 
 
+class UnauthorizedError(FoldwiseError):
+    """The request carries no valid key."""
+
+
+class ForbiddenError(FoldwiseError):
+    """The request may come from a web page that has no business here."""
+
+
+class StalledError(FoldwiseError):
+    """The client stopped sending."""
+
+
 def quoted(text: object) -> str:
     """A caller's name or value, short enough for a message."""
     text = str(text)
     return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
+
+
+def printable(text: str) -> str:
+    """Names come from the data, and a terminal would obey their control characters."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

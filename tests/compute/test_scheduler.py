@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from foldwise.errors import DeadlineError, UnavailableError, UnusableError
-from foldwise.server.compute.messages import Task, TaskFailedError, WorkerDiedError
+from foldwise.server.compute.messages import Call, TaskFailedError, WorkerDiedError
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.spool import INLINE_BYTES, Spool
 from foldwise.server.compute.worker import preload_workers
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.anyio
 
 
 def task(name, *arguments):
-    return Task(f"tests.compute.tasks:{name}", arguments)
+    return Call(f"tests.compute.tasks:{name}", arguments)
 
 
 @pytest.fixture(scope="module")

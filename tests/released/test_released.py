@@ -5,6 +5,7 @@ import tarfile
 
 import pytest
 
+import foldwise
 from tests.jobs import work
 from tests.released.make import HERE, KEY, REQUESTS, post
 from tests.server import Server
@@ -87,3 +88,14 @@ def test_a_job_has_its_result_and_its_report(client, name):
     assert_holds(job["result"], work.result(client, job["id"]))
     report = client.get(f"/v1/jobs/{job['id']}", headers={"Accept": "text/html"})
     assert report.headers["content-type"].startswith("text/html")
+
+
+def test_the_client_reads_a_finished_job(client):
+    job = STORED["finished_job"]
+    with foldwise.Client(str(client.base_url), KEY, trust_env=False) as remote:
+        found = remote.result(job["id"])
+        assert found.summary in " ".join(str(found).split("\n"))
+        assert "<svg" in found.report()
+    assert_holds(job["result"] | {"model": None}, found.model_dump() | {"model": None})
+    predicted = found.predict(HERE / "new.parquet", **MODELS["ridge"]["options"])
+    assert_holds(MODELS["ridge"]["predictions"], predicted.model_dump())

@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 
 from foldwise.data.table import Column, Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
-from foldwise.server.storage import migrations, shelves, tables
+from foldwise.server.storage import backends, migrations, tables
 from tests.jobs.fixtures import blobs_in, open_store, sweep_much_later
 
 MODEL = b'{"task": "regression", "target": "a\\u0000\'; --"}'
@@ -121,7 +121,7 @@ def test_a_full_disk_is_an_outage_and_leaves_nothing(tmp_path, monkeypatch):
         if path.is_file():
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(shelves, "_sync", fail_on_files)
+    monkeypatch.setattr(backends, "_sync", fail_on_files)
     with pytest.raises(UnavailableError, match="full"):
         store.put_dataset("ann", table())
     assert store.list_datasets("ann", 1).items == []

@@ -2,7 +2,24 @@
 
 from typing import Literal
 
+from foldwise import errors
 from foldwise.fields import Schema
+
+# A request that is estimated to take longer than this header says is refused as `too_costly`.
+MAX_SECONDS_HEADER = "Foldwise-Max-Seconds"
+
+ERRORS: dict[int, type[errors.FoldwiseError]] = {
+    400: errors.UnparseableError,
+    401: errors.UnauthorizedError,
+    403: errors.ForbiddenError,
+    404: errors.NotFoundError,
+    408: errors.StalledError,
+    413: errors.TooLargeError,
+    415: errors.UnsupportedFormatError,
+    422: errors.UnusableError,
+    503: errors.UnavailableError,
+    504: errors.DeadlineError,
+}
 
 
 class Fault(Schema):

@@ -9,13 +9,8 @@ from fastapi import Depends, Request
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from foldwise.errors import FoldwiseError, quoted
-from foldwise.server.api.problems import (
-    ForbiddenError,
-    ProblemResponse,
-    UnauthorizedError,
-    describe,
-)
+from foldwise.errors import FoldwiseError, ForbiddenError, UnauthorizedError, quoted
+from foldwise.server.api.problems import ProblemResponse, describe
 from foldwise.server.settings import Settings
 
 KEYLESS_OWNER = "local"

@@ -9,12 +9,12 @@ from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from foldwise.errors import DeadlineError, TooLargeError, UnusableError
+from foldwise.errors import DeadlineError, StalledError, TooLargeError, UnusableError
 from foldwise.report.media import headers_for
+from foldwise.schemas.service import MAX_SECONDS_HEADER
 from foldwise.server.api.access import owner_of
-from foldwise.server.api.problems import StalledError
 from foldwise.server.compute.lanes import ByteBudget
-from foldwise.server.compute.messages import Reply, Task, Upload
+from foldwise.server.compute.messages import Call, Reply, Upload
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.spool import Spool
 from foldwise.server.settings import Settings
@@ -36,6 +36,11 @@ async def hand_over(request: Request, function: str, *arguments: object) -> Any:
         detail = "This route takes no query. Send options in the JSON body, or as form fields."
         raise UnusableError("invalid_parameter", detail)
     headers = request.headers
+    try:
+        max_seconds = float(headers.get(MAX_SECONDS_HEADER, "inf"))
+    except ValueError:
+        detail = f"The header {MAX_SECONDS_HEADER} must be a number."
+        raise UnusableError("invalid_parameter", detail) from None
     body = Spool()
     budget: ByteBudget = request.app.state.scheduler.held_bytes
     try:
@@ -47,9 +52,10 @@ async def hand_over(request: Request, function: str, *arguments: object) -> Any:
                 headers.get("content-encoding"),
                 owner_of(request),
                 headers.get("accept"),
+                max_seconds,
             )
-            task = Task(function, (upload, *arguments))
-            return await _while_connected(request, task, large=body.size > _SMALL_BODY_BYTES)
+            call = Call(function, (upload, *arguments))
+            return await _while_connected(request, call, large=body.size > _SMALL_BODY_BYTES)
     finally:
         budget.used -= body.size
         body.close()
@@ -111,7 +117,7 @@ def _too_large(limit: int) -> TooLargeError:
     )
 
 
-async def _while_connected(request: Request, task: Task, *, large: bool) -> Any:
+async def _while_connected(request: Request, call: Call, *, large: bool) -> Any:
     scheduler: Scheduler = request.app.state.scheduler
     watchers: list[asyncio.Task[None]] = []
 
@@ -125,7 +131,7 @@ async def _while_connected(request: Request, task: Task, *, large: bool) -> Any:
     )
     try:
         async with asyncio.timeout(None) as connected:
-            return await scheduler.run(task, large=large)
+            return await scheduler.run(call, large=large)
     except TimeoutError:
         raise ClientDisconnect from None
     finally:

@@ -9,44 +9,17 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
-from foldwise import errors
 from foldwise.errors import FoldwiseError, Place
-from foldwise.schemas.service import Fault, Problem
+from foldwise.schemas.service import ERRORS, Fault, Problem
 
 MEDIA_TYPE = "application/problem+json"
 _MOST_BYTES = 8000
 _MOST_PLACES = 20
-
-
-class UnauthorizedError(FoldwiseError):
-    """The request carries no valid key."""
-
-
-class ForbiddenError(FoldwiseError):
-    """The request may come from a web page that has no business here."""
-
-
-class StalledError(FoldwiseError):
-    """The client stopped sending."""
-
-
-_STATUSES: dict[type, int] = {
-    errors.UnparseableError: 400,
-    UnauthorizedError: 401,
-    ForbiddenError: 403,
-    errors.NotFoundError: 404,
-    StalledError: 408,
-    errors.TooLargeError: 413,
-    errors.UnsupportedFormatError: 415,
-    errors.UnusableError: 422,
-    errors.UnavailableError: 503,
-    errors.DeadlineError: 504,
-}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 def describe(error: FoldwiseError) -> Problem:
-    status = next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 500)
+    status = next((status for status, kind in ERRORS.items() if isinstance(error, kind)), 500)
     return problem(status, error.code, error.detail, error.places)
 
 

@@ -18,7 +18,7 @@ from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 
 from foldwise.errors import UnavailableError
 from foldwise.server.compute.dask_observations import HeldObservations, load_unit, unpack
-from foldwise.server.compute.messages import Task
+from foldwise.server.compute.messages import Call
 from foldwise.server.compute.pool import Pool
 from foldwise.server.compute.spool import Spool
 from foldwise.server.compute.worker import preload_workers
@@ -57,8 +57,8 @@ class _Children(WorkerPlugin):
         # watch their parent, and end with it.
         multiprocessing.current_process().daemon = False
         preload_workers([__name__, "foldwise.solvers.registry"])
-        first_task = Task(f"{__name__}:_use_one_core")
-        self._pool = Pool(Settings(workers=1), worker.state.nthreads, first_task)
+        first_call = Call(f"{__name__}:_use_one_core")
+        self._pool = Pool(Settings(workers=1), worker.state.nthreads, first_call)
         self._observations = HeldObservations(worker)
         self._stack = AsyncExitStack()
         await self._stack.enter_async_context(self._pool.running())
@@ -67,8 +67,8 @@ class _Children(WorkerPlugin):
         await worker.plugin_add(self)
 
     async def run(self, unit: bytes, observations_key: str) -> bytes:
-        task = Task(f"{__name__}:_run_unit", (unit, await self._observations.get(observations_key)))
-        result: bytes = await self._pool.run(task, lambda message: True)
+        call = Call(f"{__name__}:_run_unit", (unit, await self._observations.get(observations_key)))
+        result: bytes = await self._pool.run(call, lambda message: True)
         return result
 
     async def teardown(self, worker: Worker) -> None:

@@ -1,5 +1,6 @@
 """What the server and its workers say to each other."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,10 +11,11 @@ from foldwise.server.compute.spool import Spool
 QUICK_SECONDS = 0.1
 
 
-class Task(NamedTuple):
-    """A call of `function(link, *arguments)` in a worker.
+class Call(NamedTuple):
+    """A task for a worker: `function(link, *arguments)`.
 
     The function is named, as in "package.module:function", so that the server need not import it.
+    A test checks that each name leads to a function that takes those arguments.
     """
 
     function: str
@@ -58,6 +60,7 @@ class Upload:
     content_encoding: str | None
     owner: str
     accept: str | None = None
+    max_seconds: float = math.inf  # Longer work is refused, so that the caller can make it a job.
 
 
 @dataclass(frozen=True)

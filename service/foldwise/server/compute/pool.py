@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from foldwise.server.compute.messages import PostponedError, Task
+from foldwise.server.compute.messages import Call, PostponedError
 from foldwise.server.compute.worker import Listener, Worker
 from foldwise.server.settings import Settings
 
@@ -17,10 +17,10 @@ _log = logging.getLogger(__name__)
 class Pool:
     """Pebble polls its queue ten times a second, and AnyIO starts each replacement cold."""
 
-    def __init__(self, settings: Settings, size: int, first_task: Task, niceness: int = 0) -> None:
+    def __init__(self, settings: Settings, size: int, first_call: Call, niceness: int = 0) -> None:
         self._settings = settings
         self.size = size
-        self._first_task = first_task
+        self._first_call = first_call
         self._niceness = niceness
         self._idle: asyncio.LifoQueue[Worker] = asyncio.LifoQueue()  # The last used is warmest.
         self.alive = 0
@@ -39,12 +39,12 @@ class Pool:
                 keeper.cancel()
             await asyncio.gather(*keepers, return_exceptions=True)
 
-    async def run(self, task: Task, listener: Listener = lambda message: True) -> Any:
+    async def run(self, call: Call, listener: Listener = lambda message: True) -> Any:
         """The task's result, from the next idle worker. Cancelling this kills that worker."""
         while True:
             worker = await self._idle.get()
             try:
-                return await worker.run(task, listener)
+                return await worker.run(call, listener)
             except PostponedError:
                 if not worker.ended.is_set():  # Otherwise it died before it took the task.
                     raise
@@ -55,7 +55,7 @@ class Pool:
     async def _start(self) -> Worker:
         worker = await Worker.start(self._settings, self._niceness)
         try:
-            await worker.run(self._first_task)
+            await worker.run(self._first_call)
         except Exception:
             worker.kill()
             raise

@@ -16,13 +16,13 @@ from foldwise.errors import DeadlineError
 from foldwise.server.compute.lanes import ByteBudget, Lane
 from foldwise.server.compute.messages import (
     QUICK_SECONDS,
+    Call,
     Costly,
     PostponedError,
     Progress,
     Remark,
     Settling,
     Spent,
-    Task,
 )
 from foldwise.server.compute.pool import Pool
 from foldwise.server.settings import Settings
@@ -33,8 +33,8 @@ _BACKGROUND_NICENESS = 12
 
 
 class Scheduler:
-    def __init__(self, settings: Settings, first_task: Task) -> None:
-        """Each worker runs `first_task` before it is given any other."""
+    def __init__(self, settings: Settings, first_call: Call) -> None:
+        """Each worker runs `first_call` before it is given any other."""
         cores, most_waiting = settings.workers, settings.max_queued_requests
         few = max(1, cores // 4)  # Each costly task spreads over every idle core.
         self.lanes = [
@@ -45,24 +45,24 @@ class Scheduler:
         ]
         self.held_bytes = ByteBudget(max(settings.max_queued_bytes, settings.max_body_bytes))
         places = sum(lane.width for lane in self.lanes)
-        self.foreground = Pool(settings, places, first_task, _FOREGROUND_NICENESS)
-        self.background = Pool(settings, few, first_task, _BACKGROUND_NICENESS)
+        self.foreground = Pool(settings, places, first_call, _FOREGROUND_NICENESS)
+        self.background = Pool(settings, few, first_call, _BACKGROUND_NICENESS)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with self.foreground.running(), self.background.running():
             yield
 
-    async def run(self, task: Task, *, large: bool = False) -> Any:
+    async def run(self, call: Call, *, large: bool = False) -> Any:
         """The result of a task that someone is waiting for. Cancelling this stops the work."""
         passage = _Passage(self.lanes[1:] if large else self.lanes)
         while True:
             with suppress(PostponedError):
-                return await passage.attempt(self.foreground, task)
+                return await passage.attempt(self.foreground, call)
 
     async def run_in_background(
         self,
-        task: Task,
+        call: Call,
         *,
         timeout_seconds: float,
         on_progress: Callable[[float], None] = lambda share: None,
@@ -76,7 +76,7 @@ class Scheduler:
 
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout_seconds):
-                return await self.background.run(task, listen)
+                return await self.background.run(call, listen)
         detail = f"The work was stopped after {timeout_seconds:g} seconds. Ask for less."
         raise DeadlineError("deadline_exceeded", detail)
 
@@ -91,7 +91,7 @@ class _Passage:
         self._caller = asyncio.current_task()
         self._settled = self._stopped = False
 
-    async def attempt(self, pool: Pool, task: Task) -> Any:
+    async def attempt(self, pool: Pool, call: Call) -> Any:
         """Raises `PostponedError` if the task must queue in a slower lane."""
         if (lane := self._free_lane()) is None:
             lane = self._lanes[0]
@@ -99,7 +99,7 @@ class _Passage:
         self._lane = lane
         self._stopped = False
         try:
-            return await pool.run(task, self._listen)
+            return await pool.run(call, self._listen)
         except asyncio.CancelledError:
             if self._stopped and self._caller and not self._caller.uncancel():
                 raise PostponedError from None

@@ -9,12 +9,12 @@ from typing import Any
 
 from foldwise.server.compute.channel import Channel
 from foldwise.server.compute.messages import (
+    Call,
     Costly,
     Outcome,
     PostponedError,
     Remark,
     Settling,
-    Task,
     WorkerDiedError,
 )
 from foldwise.server.compute.worker_main import serve_tasks
@@ -63,11 +63,11 @@ class Worker:
         worker._loop.add_reader(worker._process.sentinel, worker.kill)
         return worker
 
-    async def run(self, task: Task, listener: Listener = lambda message: True) -> Any:
+    async def run(self, call: Call, listener: Listener = lambda message: True) -> Any:
         """The task's result. Cancelling this kills the worker."""
         if self.ended.is_set():
             raise PostponedError
-        self._channel.send((task, request_id.get()))
+        self._channel.send((call, request_id.get()))
         self._listener = listener
         self._outcome = self._loop.create_future()
         try:

@@ -17,13 +17,13 @@ from foldwise.errors import FoldwiseError, UnusableError
 from foldwise.server.compute.channel import Channel
 from foldwise.server.compute.messages import (
     QUICK_SECONDS,
+    Call,
     Costly,
     Outcome,
     PostponedError,
     Progress,
     Settling,
     Spent,
-    Task,
     TaskFailedError,
 )
 from foldwise.server.logs import configure_logging, request_id
@@ -88,10 +88,10 @@ class _Watch(threading.Thread):
         self._began: tuple[float, float] | None = None
         self._reporting = threading.Lock()  # So that no report follows its task's outcome.
 
-    def over(self, link: Link, task: Task, logged_as: str | None) -> Outcome:
+    def over(self, link: Link, call: Call, logged_as: str | None) -> Outcome:
         request_id.set(logged_as)
         self._began = time.process_time(), time.monotonic()
-        outcome = _run(link, task)
+        outcome = _run(link, call)
         with self._reporting:
             self._began = None
         return outcome
@@ -108,11 +108,11 @@ class _Watch(threading.Thread):
         os._exit(0)
 
 
-def _run(link: Link, task: Task) -> Outcome:
+def _run(link: Link, call: Call) -> Outcome:
     result = None
     error: Exception | None = None
     try:
-        result = _function_named(task.function)(link, *task.arguments)
+        result = _function_named(call.function)(link, *call.arguments)
     except FoldwiseError as refusal:
         error = refusal.with_traceback(None)
         error.__context__ = error.__cause__ = None  # Their frames hold the data in memory.

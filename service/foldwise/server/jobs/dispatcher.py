@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 
 from foldwise.errors import FoldwiseError, UnavailableError, UnusableError
 from foldwise.schemas.service import Problem
-from foldwise.server.compute.messages import Task, WorkerDiedError
+from foldwise.server.compute.messages import Call, WorkerDiedError
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.jobs.leases import Lease, LeaseLostError, Leases
 from foldwise.server.jobs.records import JobRecords
@@ -95,7 +95,7 @@ class Dispatcher:
 
         work = asyncio.create_task(
             self._scheduler.run_in_background(
-                Task("foldwise.server.jobs.execution:run_job", (lease,)),
+                Call("foldwise.server.jobs.execution:run_job", (lease,)),
                 timeout_seconds=self._settings.job_timeout_seconds,
                 on_progress=note,
             )

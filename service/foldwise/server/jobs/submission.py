@@ -4,28 +4,25 @@ import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from foldwise.data.table import Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
-from foldwise.ingest.request import Submission
 from foldwise.ingest.stored_table import dump_table
-from foldwise.operations.context import Context
-from foldwise.operations.select import select
+from foldwise.planning.plan import make_plan
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.server.compute.messages import Upload
 from foldwise.server.compute.worker_main import Link
 from foldwise.server.jobs.records import UNFINISHED
-from foldwise.server.settings import Settings
 from foldwise.server.storage import owned
 from foldwise.server.storage.ids import new_id
 from foldwise.server.storage.store import Store
 from foldwise.server.storage.tables import datasets, job_inputs, jobs
+from foldwise.server.tasks.admission import check_time
 from foldwise.server.tasks.exchange import read, store_of
-from foldwise.server.tasks.modelling import ESTIMATE_SLACK
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,9 @@ def submit_job(link: Link, upload: Upload, idempotency_key: str | None) -> str:
     def check() -> None:
         if unknown:
             raise unknown[0]
-        _dry_run(submission, settings)
+        plan = make_plan(submission.spec, submission.dataset, submission.test, settings.limits)
+        if not settings.dask_scheduler:  # A cluster's size is not known, and may yet grow.
+            check_time(plan.cost.seconds, settings, max_seconds=None)
         link.settle()
 
     submission = read(link, upload, SelectionSpec, find_dataset)
@@ -70,27 +69,6 @@ def submit_job(link: Link, upload: Upload, idempotency_key: str | None) -> str:
     spec = submission.spec.model_dump_json(exclude_unset=True)
     request = JobRequest(upload.owner, idempotency_key, spec, tables)
     return enqueue(store, request, settings.max_queued_jobs, check)
-
-
-class _AdmittedError(Exception):
-    """Ends a dry run: every check has passed."""
-
-
-def _dry_run(submission: Submission[SelectionSpec], settings: Settings) -> None:
-    def stop(core_seconds: float) -> NoReturn:
-        seconds, allowed = core_seconds / settings.workers, settings.job_timeout_seconds
-        # A cluster's size is not known, and may yet grow.
-        if not settings.dask_scheduler and seconds > ESTIMATE_SLACK * allowed:
-            detail = (
-                f"This would take about {seconds:,.0f} seconds, far past the {allowed:,g} that a "
-                "job may run (job_timeout_seconds). Ask for fewer candidates, folds or rows."
-            )
-            raise UnusableError("too_costly", detail)
-        raise _AdmittedError
-
-    with suppress(_AdmittedError):
-        context = Context(limits=settings.limits, admit=stop)
-        select(submission.spec, submission.dataset, submission.test, context)
 
 
 def enqueue(store: Store, request: JobRequest, most_queued: int, check: Callable[[], None]) -> str:

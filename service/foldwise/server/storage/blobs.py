@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 import sqlalchemy as sa
 
 from foldwise.errors import UnavailableError
+from foldwise.server.storage.backends import Backend, Content
 from foldwise.server.storage.database import Database
 from foldwise.server.storage.ids import new_id
-from foldwise.server.storage.shelves import Content, Shelf
 from foldwise.server.storage.tables import job_inputs, jobs, loose_blobs
 
 WRITE_SECONDS = 3600.0  # A blob still without its record after this long is an orphan.
@@ -22,9 +22,9 @@ _DISCARDED = 0.0
 
 
 class Blobs:
-    def __init__(self, database: Database, shelf: Shelf) -> None:
+    def __init__(self, database: Database, backend: Backend) -> None:
         self._database = database
-        self._shelf = shelf
+        self._backend = backend
 
     @contextmanager
     def written(self, content: Content) -> Iterator[str]:
@@ -34,7 +34,7 @@ class Blobs:
             deadline = self._database.now + WRITE_SECONDS
             connection.execute(loose_blobs.insert().values(key=key, remove_after=deadline))
         try:
-            self._shelf.put(key, content)
+            self._backend.put(key, content)
             yield key
         except BaseException:
             with suppress(UnavailableError):  # Then the sweep will come for it.
@@ -63,7 +63,7 @@ class Blobs:
 
     def read(self, key: str) -> memoryview:
         try:
-            return self._shelf.get(key)
+            return self._backend.get(key)
         except FileNotFoundError as error:
             detail = (
                 "The stored bytes are not in the blob store. Unless they were deleted just now, "
@@ -83,6 +83,6 @@ class Blobs:
         with self._database.writing() as connection:
             keys = connection.scalars(mark.returning(loose_blobs.c.key)).all()
         for key in keys:
-            self._shelf.remove(key)
+            self._backend.remove(key)
             with self._database.writing() as connection:
                 connection.execute(loose_blobs.delete().where(loose_blobs.c.key == key))

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from foldwise.errors import UnusableError
 from foldwise.server.settings import Settings
-from foldwise.server.storage.shelves import Bucket, Folder, Shelf
+from foldwise.server.storage.backends import Backend, Bucket, Folder
 
 
 def database_url(settings: Settings) -> sa.URL:
@@ -25,7 +25,7 @@ def database_url(settings: Settings) -> sa.URL:
     raise UnusableError("invalid_setting", detail)
 
 
-def shelf(settings: Settings) -> Shelf:
+def backend(settings: Settings) -> Backend:
     if settings.blob_url is None:
         return Folder(settings.data_dir / "blobs")
     scheme, _, place = settings.blob_url.partition("://")

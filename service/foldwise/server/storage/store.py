@@ -16,7 +16,7 @@ from foldwise.server.settings import Settings
 from foldwise.server.storage import owned
 from foldwise.server.storage.blobs import Blobs
 from foldwise.server.storage.database import Database
-from foldwise.server.storage.places import database_url, shelf
+from foldwise.server.storage.places import backend, database_url
 from foldwise.server.storage.tables import datasets, models
 
 
@@ -30,7 +30,7 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         self.database = Database(database_url(settings))
-        self.blobs = Blobs(self.database, shelf(settings))
+        self.blobs = Blobs(self.database, backend(settings))
 
     def check(self) -> None:
         """Raise `UnavailableError` unless the database answers."""

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pydantic import BaseModel
 
 from foldwise import parallel
-from foldwise.errors import UnusableError
 from foldwise.ingest.request import Submission
 from foldwise.model.document import ModelDocument
 from foldwise.operations import diagnose
@@ -25,10 +24,8 @@ from foldwise.schemas.stored import DatasetSpec
 from foldwise.server.compute.messages import Reply, Upload
 from foldwise.server.compute.spool import Spool
 from foldwise.server.compute.worker_main import Link
+from foldwise.server.tasks.admission import check_time
 from foldwise.server.tasks.exchange import read, reply, store_of, to_json
-
-# A cost estimate can be this many times too high, and work that would succeed is never refused.
-ESTIMATE_SLACK = 4
 
 
 def prepare(link: Link) -> None:
@@ -41,7 +38,7 @@ def selection(link: Link, upload: Upload) -> Reply:
         link.settle()
         return store_of(link.settings).put_model(upload.owner, document)
 
-    submission, context = read(link, upload, SelectionSpec), _context(link)
+    submission, context = read(link, upload, SelectionSpec), _context(link, upload)
     found = select_and_save(submission, context, save_model)
     return _reply_or_page(upload, found.response, lambda: report_on(found))
 
@@ -52,25 +49,25 @@ def prediction(link: Link, upload: Upload) -> Reply:
     model = spec.model or ModelDocument.model_validate_json(
         store_of(link.settings).load_model(upload.owner, spec.model_id or "")
     )
-    return reply(predict(spec, model, submission.dataset, _context(link)))
+    return reply(predict(spec, model, submission.dataset, _context(link, upload)))
 
 
 def evaluation(link: Link, upload: Upload) -> Reply:
     submission = read(link, upload, EvaluationSpec)
-    return reply(evaluate(submission.spec, submission.dataset, _context(link)))
+    return reply(evaluate(submission.spec, submission.dataset, _context(link, upload)))
 
 
 def learning_curve(link: Link, upload: Upload) -> Reply:
     submission = read(link, upload, LearningCurveSpec)
     spec, dataset, test = submission.spec, submission.dataset, submission.test
-    response = diagnose.learning_curve(spec, dataset, test, _context(link))
+    response = diagnose.learning_curve(spec, dataset, test, _context(link, upload))
     target = target_name(spec.target, dataset)
     return _reply_or_page(upload, response, lambda: learning_curve_page(response, target))
 
 
 def bias_variance(link: Link, upload: Upload) -> Reply:
     submission = read(link, upload, BiasVarianceSpec)
-    response = diagnose.bias_variance(submission.spec, submission.dataset, _context(link))
+    response = diagnose.bias_variance(submission.spec, submission.dataset, _context(link, upload))
     target = target_name(submission.spec.target, submission.dataset)
     return _reply_or_page(upload, response, lambda: bias_variance_page(response, target))
 
@@ -97,18 +94,9 @@ def _reply_or_page(upload: Upload, response: BaseModel, page: Callable[[], bytes
     return Reply(Spool(page()), HTML) if prefers_html(upload.accept) else reply(response)
 
 
-def _context(link: Link) -> Context:
-    settings = link.settings
-
+def _context(link: Link, upload: Upload) -> Context:
     def admit(core_seconds: float) -> None:
-        seconds = core_seconds / settings.workers
-        if seconds > ESTIMATE_SLACK * settings.timeout_seconds:
-            raise UnusableError(
-                "too_costly",
-                f"This would take about {seconds:,.0f} seconds, far past the deadline of "
-                f"{settings.timeout_seconds:g} (timeout_seconds). Ask for fewer candidates, folds "
-                "or rows, or send a selection to /v1/jobs.",
-            )
+        check_time(core_seconds, link.settings, upload.max_seconds)
         link.expect(core_seconds)
 
-    return Context(limits=settings.limits, admit=admit)
+    return Context(limits=link.settings.limits, admit=admit)

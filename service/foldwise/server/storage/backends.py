@@ -21,7 +21,7 @@ Content = bytes | bytearray | memoryview
 _LARGEST_SINGLE_PUT = 2**30  # A multipart upload that is cut off leaves parts that no key names.
 
 
-class Shelf(Protocol):
+class Backend(Protocol):
     def put(self, key: str, content: Content) -> None: ...
 
     def get(self, key: str) -> memoryview:

@@ -1,0 +1,83 @@
+"""A selection as plain text that fits one screen."""
+
+import textwrap
+from collections.abc import Sequence
+
+from foldwise.errors import printable
+from foldwise.fields import Notice
+from foldwise.report.words import capital, family_name, settings
+from foldwise.schemas.selection_response import SelectionResponse
+from foldwise.selection.metrics.registry import METRICS
+from foldwise.wording import counted, number, percent
+
+MOST_LINES = 40
+_WIDTH = 80
+_MOST_FINALISTS = 6
+
+
+def selection_text(response: SelectionResponse) -> str:
+    lines = [*_wrapped(response.summary, most=8), "", *_estimates(response), ""]
+    lines += [*_finalists(response), "", _data(response)]
+    if response.notices:
+        lines += ["", *_notices(response.notices, room=MOST_LINES - len(lines) - 1)]
+    return "\n".join(lines)
+
+
+def _estimates(response: SelectionResponse) -> list[str]:
+    heading = "Optimistic estimate" if response.estimate.optimistic else "Estimate"
+    rows = [[heading, "Value", "95% interval", "Baseline"]]
+    for name, found in response.estimate.metrics.items():
+        interval = "–" if found.low is None else f"{number(found.low)} to {number(found.high)}"
+        title = capital(METRICS[name].title)
+        rows.append([title, number(found.value), interval, number(found.baseline)])
+    return _table(rows)
+
+
+def _finalists(response: SelectionResponse) -> list[str]:
+    """The best first. A difference is from the winner, and positive is worse."""
+    ranked = sorted(response.finalists, key=lambda f: (f.difference is None, f.difference or 0))
+    weights = {member.entry: percent(member.weight) for member in response.members}
+    rows = [["Finalist", "Settings", f"Validation {response.spec.metric}", "Weight"]]
+    for found in ranked[:_MOST_FINALISTS]:
+        name, weight = capital(family_name(found.family)), weights.get(found.entry, "")
+        rows.append([name, settings(found), number(found.score), weight])
+    if len(response.members) == 1:
+        rows = [row[:-1] for row in rows]
+    left_out = len(ranked) - _MOST_FINALISTS
+    return _table(rows) + [f"… and {left_out:,} more"] * (left_out > 0)
+
+
+def _data(response: SelectionResponse) -> str:
+    data = response.data
+    rows = counted(data.rows, "row")
+    rows = rows if data.rows_used == data.rows else f"{data.rows_used:,} of {rows}"
+    return f"From {rows} and {counted(len(data.columns), 'feature')}."
+
+
+def _notices(notices: Sequence[Notice], room: int) -> list[str]:
+    """Whole while they fit; the rest by their codes."""
+    lines: list[str] = []
+    for index, notice in enumerate(notices):
+        own = _wrapped(f"! {notice.message}", most=6, indent="  ")
+        if len(lines) + len(own) > room - 2 * (index + 1 < len(notices)):
+            codes = ", ".join(dict.fromkeys(notice.code for notice in notices[index:]))
+            more = f"! {len(notices) - index:,} more in the JSON and the report: {codes}."
+            return lines + _wrapped(more, most=2, indent="  ")
+        lines += own
+    return lines
+
+
+def _wrapped(text: str, most: int, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        _WIDTH,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        max_lines=most,
+        placeholder=" …",
+    )
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [printable("   ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
