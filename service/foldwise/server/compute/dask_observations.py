@@ -45,11 +45,16 @@ def dump_unit(unit: object, observations: object) -> bytes:
 
 
 def load_unit(pickled: bytes, observations: object) -> Any:
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, name: object) -> object:
-            return observations
+    unpickler = _UnitUnpickler(io.BytesIO(pickled))
+    unpickler.observations = observations
+    return unpickler.load()
 
-    return Unpickler(io.BytesIO(pickled)).load()
+
+class _UnitUnpickler(pickle.Unpickler):
+    observations: object  # Not in a closure: a class is a cycle, and would keep them mapped.
+
+    def persistent_load(self, name: object) -> object:
+        return self.observations
 
 
 def _private_view(spool: Spool) -> bytearray | mmap.mmap:
