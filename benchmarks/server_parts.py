@@ -9,10 +9,8 @@ import json
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
-import numpy as np
 import psutil
 
 from benchmarks.load import call
@@ -61,25 +59,22 @@ def compare_protocols(rounds=5, requests=500):
         print(f"| {name} | {1e6 * seconds / rounds / requests:.0f} |")
 
 
-def median_wait(server, body, seconds):
-    waits, until = [], time.monotonic() + seconds
+def wait(server, body, seconds):
     with suppress(TimeoutError):
-        while (left := until - time.monotonic()) > 0:
-            waits.append(call(connect(server, left), "/v1/selections", body)[2])
-    return f"{np.median(waits):.3f}" if waits else f"over {seconds:g}"
+        return f"{call(connect(server, seconds), '/v1/selections', body)[2]:.3f}"
+    return f"over {seconds:g}"
 
 
 def compare_lanes(seconds):
-    bodies = [json.dumps(ridge()).encode(), slow(widths=1), slow(widths=6)]
-    print("\n| Lanes | Median seconds behind four long requests: quick | short | medium |")
+    bodies = [json.dumps(ridge()).encode(), slow(widths=1), slow(widths=4)]
+    print("\n| Lanes | Seconds behind four long requests: quick | short | medium |")
     print("|---|---|---|---|")
     for name, dropped in DROPPED.items():
         with changed_server(LANES.format(dropped)) as server, ExitStack() as stack:
             for _ in range(4):
                 stack.enter_context(begin_post(server, slow()))
             time.sleep(1)
-            with ThreadPoolExecutor() as threads:
-                waits = list(threads.map(lambda body: median_wait(server, body, seconds), bodies))
+            waits = [wait(server, body, seconds) for body in bodies]
         print("|", " | ".join([name, *waits]), "|")
 
 

@@ -29,8 +29,8 @@ def anyio_backend():
 @pytest.fixture(scope="module")
 async def scheduler():
     """One place in each lane, and two in each queue."""
-    preload_workers(["pytest"])
-    scheduler = Scheduler(Settings(workers=1, max_queued_requests=2), task("pid"))
+    preload_workers(["pytest", "scipy.linalg"])
+    scheduler = Scheduler(Settings(workers=1, max_queued_requests=2))
     async with scheduler.running():
         yield scheduler
 

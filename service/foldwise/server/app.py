@@ -12,7 +12,6 @@ from foldwise.server.api.access import AccessMiddleware
 from foldwise.server.api.explorer import add_explorer
 from foldwise.server.api.problems import answer_errors_as_problems
 from foldwise.server.api.telemetry import Metrics, TelemetryMiddleware
-from foldwise.server.compute.messages import Call
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.worker import preload_workers
 from foldwise.server.settings import Settings
@@ -36,7 +35,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.settings = settings
     app.state.store = Store(settings)
     app.state.database_check = None
-    app.state.scheduler = Scheduler(settings, Call("foldwise.server.tasks.modelling:prepare"))
+    app.state.scheduler = Scheduler(settings)
     app.state.metrics = Metrics(app.state.scheduler)
 
     app.include_router(modelling.router)

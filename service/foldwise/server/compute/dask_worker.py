@@ -57,8 +57,7 @@ class _Children(WorkerPlugin):
         # watch their parent, and end with it.
         multiprocessing.current_process().daemon = False
         preload_workers([__name__, "foldwise.solvers.registry"])
-        first_call = Call(f"{__name__}:_use_one_core")
-        self._pool = Pool(Settings(workers=1), worker.state.nthreads, first_call)
+        self._pool = Pool(Settings(workers=1), worker.state.nthreads)
         self._observations = HeldObservations(worker)
         self._stack = AsyncExitStack()
         await self._stack.enter_async_context(self._pool.running())
@@ -68,7 +67,7 @@ class _Children(WorkerPlugin):
 
     async def run(self, unit: bytes, observations_key: str) -> bytes:
         call = Call(f"{__name__}:_run_unit", (unit, await self._observations.get(observations_key)))
-        result: bytes = await self._pool.run(call, lambda message: True)
+        result: bytes = await self._pool.run(call)
         return result
 
     async def teardown(self, worker: Worker) -> None:
@@ -87,12 +86,6 @@ def _children(worker: Worker) -> _Children:
 def _on_loop(worker: Worker, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
     loop = worker.loop.asyncio_loop  # type: ignore[attr-defined]
     return asyncio.run_coroutine_threadsafe(coroutine, loop)
-
-
-def _use_one_core(link: Link) -> None:
-    from foldwise.parallel import use_cores  # Only the children need SciPy.
-
-    use_cores(1)  # So that BLAS rounds as it does on a server.
 
 
 def _run_unit(link: Link, unit: bytes, observations: list[Spool]) -> bytes:

@@ -17,10 +17,9 @@ _log = logging.getLogger(__name__)
 class Pool:
     """Pebble polls its queue ten times a second, and AnyIO starts each replacement cold."""
 
-    def __init__(self, settings: Settings, size: int, first_call: Call, niceness: int = 0) -> None:
+    def __init__(self, settings: Settings, size: int, niceness: int = 0) -> None:
         self._settings = settings
         self.size = size
-        self._first_call = first_call
         self._niceness = niceness
         self._idle: asyncio.LifoQueue[Worker] = asyncio.LifoQueue()  # The last used is warmest.
         self.alive = 0
@@ -55,7 +54,7 @@ class Pool:
     async def _start(self) -> Worker:
         worker = await Worker.start(self._settings, self._niceness)
         try:
-            await worker.run(self._first_call)
+            await worker.run(Call("foldwise.server.compute.worker_main:prepare"))
         except Exception:
             worker.kill()
             raise

@@ -33,8 +33,7 @@ _BACKGROUND_NICENESS = 12
 
 
 class Scheduler:
-    def __init__(self, settings: Settings, first_call: Call) -> None:
-        """Each worker runs `first_call` before it is given any other."""
+    def __init__(self, settings: Settings) -> None:
         cores, most_waiting = settings.workers, settings.max_queued_requests
         few = max(1, cores // 4)  # Each costly task spreads over every idle core.
         self.lanes = [
@@ -45,8 +44,8 @@ class Scheduler:
         ]
         self.held_bytes = ByteBudget(max(settings.max_queued_bytes, settings.max_body_bytes))
         places = sum(lane.width for lane in self.lanes)
-        self.foreground = Pool(settings, places, first_call, _FOREGROUND_NICENESS)
-        self.background = Pool(settings, few, first_call, _BACKGROUND_NICENESS)
+        self.foreground = Pool(settings, places, _FOREGROUND_NICENESS)
+        self.background = Pool(settings, few, _BACKGROUND_NICENESS)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

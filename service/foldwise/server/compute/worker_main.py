@@ -13,6 +13,7 @@ from functools import cache
 from multiprocessing.connection import wait
 from pkgutil import resolve_name
 
+from foldwise import parallel
 from foldwise.errors import FoldwiseError, UnusableError
 from foldwise.server.compute.channel import Channel
 from foldwise.server.compute.messages import (
@@ -63,6 +64,11 @@ class Link:
         self._channel.send(question)
         if not self._channel.receive():
             raise PostponedError
+
+
+def prepare(link: Link) -> None:
+    """A worker's first task, whose end shows that it is warm."""
+    parallel.use_cores(link.settings.workers)
 
 
 def serve_tasks(channel: Channel, settings: Settings, niceness: int) -> None:
