@@ -1,9 +1,11 @@
 """The manual's curl commands run, its links lead somewhere, and it names every notice."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,3 +42,16 @@ def test_every_notice_is_documented():
     codes = set(re.findall(r'\bnotice\(\s*"(\w+)"', source))
     assert len(codes) > 15
     assert {code for code in codes if f"`{code}`" not in manual} == set()
+
+
+def test_the_examples_for_python_and_the_shell_run(server, tmp_path):
+    page = (ROOT / "README.md").read_text() + (ROOT / "docs" / "python.md").read_text()
+    page = page.replace("http://127.0.0.1:8000", server.url)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    here = {"cwd": tmp_path, "env": os.environ | {"PATH": path, "no_proxy": "127.0.0.1"}}
+    program = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    assert b"Chose" in subprocess.check_output([sys.executable, "-c", program], **here)
+    script = "\n".join(re.findall(r"^foldwise .*", "".join(page.split("```")[1::2]), re.MULTILINE))
+    assert b"Chose" in subprocess.check_output(["sh", "-ec", script], **here)
+    assert (tmp_path / "predictions.csv").read_text().startswith("prediction,")

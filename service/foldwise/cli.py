@@ -93,7 +93,7 @@ def predict(
             return
         for notice in found.notices:
             complain(f"! {notice.message}")
-        output(predictions_csv(found, document.classes.labels if document.classes else ()))
+        output(predictions_csv(found, document))
 
 
 @main.command()

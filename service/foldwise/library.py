@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Generic, Protocol, Self, TypeVar
 
@@ -31,7 +31,7 @@ class Frame(Protocol):
 
 
 FilePath = str | os.PathLike[str]
-Data = FilePath | Frame | Mapping[str, Any] | Sequence[Mapping[str, Any]] | NDArray[Any]
+Data = FilePath | Frame | Mapping[str, Any] | list[Any] | NDArray[Any]
 
 
 def select(
@@ -58,7 +58,7 @@ def load(path: FilePath) -> "Model":
         return Model(in_process.read_model(text))
     except FoldwiseError as error:
         cause = "It is not JSON." if error.code == "invalid_json" else error.detail
-        detail = f"{quoted(os.fspath(path))} is not a model that Foldwise can read. {cause}"
+        detail = f"{os.fspath(path)!r} is not a model that Foldwise can read. {cause}"
         raise type(error)(error.code, detail, places=error.places) from None
 
 

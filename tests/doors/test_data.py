@@ -56,7 +56,13 @@ def test_arrays_are_the_matrix_form(door):
     expected = foldwise.select({"X": x.tolist(), "y": y.tolist()}, **QUICK)
     found = door.select({"X": x, "y": pd.Series(y)}, **QUICK)
     assert found == expected
-    assert found.predict(x) == expected.predict({"X": x.tolist()})
+    assert found.predict(x) == expected.predict(x.tolist())
+
+
+def test_a_frame_in_the_matrix_form_keeps_its_names(door, frame):
+    found = door.select({"X": frame.drop(columns="churned"), "y": frame["churned"]}, **QUICK)
+    expected = foldwise.select(frame, "churned", **QUICK).predict(frame)
+    assert found.predict({"X": frame[frame.columns[::-1]]}) == expected
 
 
 def test_a_test_set_may_be_a_frame(door, frame):

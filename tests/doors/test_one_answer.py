@@ -6,7 +6,7 @@ import pytest
 
 import foldwise
 from foldwise import errors
-from tests.doors.examples import CHURN, NEW, command, over_http, plain
+from tests.doors.examples import CHURN, NEW, QUICK, command, over_http, plain
 
 
 @pytest.mark.parametrize(("target", "interval"), [("churned", None), ("logins", 0.9)])
@@ -60,3 +60,18 @@ def test_every_door_refuses_alike(client, remote, file, spec, kind):
     refused = command("select", file, "--spec", json.dumps(spec))
     assert (refused.returncode, refused.stdout) == (2, "")
     assert refused.stderr == f"foldwise: {problem['detail']} [{problem['code']}]\n"
+
+
+def test_http_answers_in_the_commands_text_and_csv(client, tmp_path):
+    def accepting(media_type, route, file, **spec):
+        files = {"dataset": file.read_bytes(), "spec": json.dumps(spec)}
+        response = client.post(route, files=files, headers={"Accept": media_type})
+        assert response.headers["content-type"] == f"{media_type}; charset=utf-8"
+        return response.text
+
+    saved, spec = tmp_path / "model.json", {"target": "churned", **QUICK}
+    printed = command("select", CHURN, "--spec", json.dumps(spec), "--model", saved).stdout
+    assert accepting("text/plain", "/v1/selections", CHURN, **spec) == printed
+    model = json.loads(saved.read_bytes())
+    printed = command("predict", saved, NEW).stdout
+    assert accepting("text/csv", "/v1/predictions", NEW, model=model) == printed

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from foldwise.report.media import prefers_html
+from foldwise.report.media import HTML, prefers
 from foldwise.server.jobs import execution
 from tests.report.tables import AS_HTML, AWKWARD, RIDGE, dots, figure, parsed, table, texts
 from tests.server import wait_for
@@ -27,7 +27,7 @@ BODY = {"dataset": table(target=AWKWARD[0]), "target": AWKWARD[0], "models": RID
     ],
 )
 def test_html_must_be_asked_for(accept, expected):
-    assert prefers_html(accept) is expected
+    assert prefers(accept, HTML) is expected
 
 
 @pytest.mark.parametrize("route", ["selections", "learning-curves", "bias-variance"])

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from foldwise.errors import NotFoundError, UnusableError, quoted
+from foldwise.errors import NotFoundError, UnusableError
 
 Parts = dict[str, bytes | pa.Table]  # `spec` as JSON; `dataset` and any `test` as a file or Arrow.
 
@@ -46,33 +46,33 @@ def as_parts(data: object, test: object, options: Mapping[str, Any]) -> Parts:
 
 
 def read_path(path: str | os.PathLike[str], pointer: str) -> bytes:
+    name = repr(os.fspath(path)[-300:])
     try:
         return Path(path).expanduser().read_bytes()
     except FileNotFoundError:
-        detail = f"There is no file {quoted(os.fspath(path))}. Check its name and folder."
+        detail = f"There is no file {name}. Check its name and folder."
         raise NotFoundError("file_not_found", detail, pointer) from None
     except (OSError, ValueError) as error:
-        detail = f"{quoted(os.fspath(path))} cannot be read: {getattr(error, 'strerror', error)}."
+        detail = f"{name} cannot be read: {getattr(error, 'strerror', error)}."
         raise UnusableError("unreadable_file", detail, pointer) from None
 
 
 def _as_part(data: Any, pointer: str) -> bytes | pa.Table:
     if isinstance(data, str | os.PathLike):
         return read_path(data, pointer)
-    if isinstance(data, np.ndarray):
-        data = {"X": data}
-    elif isinstance(data, list):
-        data = {"records": data}
+    if isinstance(data, list | np.ndarray):
+        has_names = isinstance(data, list) and all(isinstance(row, Mapping) for row in data[:1])
+        data = {"records" if has_names else "X": data}
     try:
         if _is_matrix(data):
-            return _from_matrix(data["X"], data.get("y"))
+            return _from_matrix(data["X"], data.get("y"), pointer)
         if isinstance(data, Mapping):
             return _from_json_form(data)
         if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
             return _from_pandas(data)
         if type(data).__module__.startswith("polars.dataframe"):
             return data.to_arrow()  # In types that Parquet also has, unlike its stream.
-        if hasattr(data, "__arrow_c_stream__"):
+        if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):  # Not a Series.
             return pa.table(data)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         detail = f"The data cannot be read as a table: {str(error)[:300]}"
@@ -87,14 +87,14 @@ def _is_matrix(data: Any) -> bool:
     return is_form and hasattr(data.get("X"), "__array__")
 
 
-def _from_matrix(x: Any, y: Any) -> pa.Table:
-    x = np.asarray(x)
-    if x.ndim != 2 or (y is not None and np.shape(y) != (len(x),)):
+def _from_matrix(x: Any, y: Any, pointer: str) -> pa.Table:
+    if np.ndim(x) != 2 or (y is not None and np.shape(y) != (len(x),)):
         raise ValueError("'X' must be rows by columns, and 'y' one value for each row.")
-    columns = {f"x{position}": column for position, column in enumerate(x.T)}
-    if y is not None:
-        columns["y"] = np.asarray(y)
-    return pa.table({name: _as_array(column) for name, column in columns.items()})
+    if hasattr(x, "__arrow_c_stream__"):  # It keeps its names, so that new rows match by them.
+        table: pa.Table = _as_part(x, pointer)
+    else:
+        table = pa.table({f"x{at}": _as_array(column) for at, column in enumerate(np.asarray(x).T)})
+    return table if y is None else table.append_column("y", _as_array(np.asarray(y)))
 
 
 def _from_pandas(frame: Any) -> pa.Table:
@@ -145,6 +145,8 @@ def _plain(value: Any) -> Any:
         return value.isoformat()
     if hasattr(value, "tolist"):
         return value.tolist()
-    if isinstance(value, range | Mapping):
-        return list(value) if isinstance(value, range) else dict(value)
+    if isinstance(value, range | set):
+        return sorted(value) if isinstance(value, set) else list(value)
+    if isinstance(value, Mapping):
+        return dict(value)
     raise TypeError(f"a {type(value).__name__} is not a number, a string, a list or a dict.")

@@ -1,8 +1,8 @@
-"""When a reply is a page, and the headers that it then carries."""
+"""When a reply is not JSON, and the headers that it then carries."""
 
 import re
 
-HTML = "text/html"
+HTML, TEXT, CSV = "text/html", "text/plain", "text/csv"
 NOTHING_ALLOWED = "default-src 'none'; base-uri 'none'; form-action 'none'"
 
 # A stored report may have an older stylesheet, so each names its own, by hash, in a <meta> tag.
@@ -10,13 +10,13 @@ _REPORT_POLICY = f"{NOTHING_ALLOWED}; style-src 'unsafe-inline'; img-src data:"
 _RANGE = re.compile(r"([^\s;,]+)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?[^,]*")
 
 
-def prefers_html(accept: str | None) -> bool:
-    """JSON is the default: an Accept header must name HTML, and rank it higher."""
+def prefers(accept: str | None, media_type: str) -> bool:
+    """JSON is the default: an Accept header must name the other type, and rank it higher."""
     qualities = {name: float(q or 1) for name, q in _RANGE.findall((accept or "").lower())}
-    html = qualities.get(HTML, 0)
+    rank = qualities.get(media_type, 0)
     if "application/json" in qualities:
-        return html > qualities["application/json"]
-    return html > 0 and html >= qualities.get("application/*", qualities.get("*/*", 0))
+        return rank > qualities["application/json"]
+    return rank > 0 and rank >= qualities.get("application/*", qualities.get("*/*", 0))
 
 
 def headers_for(media_type: str) -> dict[str, str]:

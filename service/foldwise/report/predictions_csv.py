@@ -6,19 +6,20 @@ import re
 from collections.abc import Sequence
 
 from foldwise.fields import Label
+from foldwise.model.document import ModelDocument
 from foldwise.schemas.predictions import Predictions
 
 # A spreadsheet runs a cell that starts like this, unless it is just a number.
 _FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)([\t\r\n]|\s*[-+=@－＋＝＠])")
 
 
-def predictions_csv(predictions: Predictions, classes: Sequence[Label]) -> str:
-    """`classes` are the model's labels, in the order of its scores."""
+def predictions_csv(predictions: Predictions, model: ModelDocument) -> str:
     labels = predictions.labels
     columns: dict[str, Sequence[Label] | None] = {
         "prediction": predictions.values if labels is None else list(map(_cell, labels))
     }
-    if predictions.scores:
+    if predictions.scores and model.classes:
+        classes = model.classes.labels
         names = [f"score_{label}" for label in classes] if len(classes) > 2 else ["score"]
         columns |= zip(names, zip(*predictions.scores, strict=True), strict=True)
     columns |= {"low": predictions.low, "high": predictions.high, "spread": predictions.spread}

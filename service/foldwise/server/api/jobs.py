@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, FastAPI, Header, Request, Response
 
-from foldwise.report.media import HTML, prefers_html
+from foldwise.report.media import HTML, prefers
 from foldwise.schemas.jobs import Job, JobEntry, JobPage, JobStatus
 from foldwise.schemas.selection_request import SelectionRequest
 from foldwise.server.api import examples
@@ -83,7 +83,7 @@ def list_jobs(
 @router.get("/{id}", response_model=Job, responses=ALSO_HTML)
 def get_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
     """A job's status and progress, and in the end its result or error."""
-    if prefers_html(request.headers.get("accept")) and (report := records.report(owner, id)):
+    if prefers(request.headers.get("accept"), HTML) and (report := records.report(owner, id)):
         return respond(request, Reply(Spool(bytes(report)), HTML))
     return respond(request, _as_json(*records.read(owner, id)))
 

@@ -27,7 +27,10 @@ router = APIRouter(prefix="/v1", tags=["modelling"])
     openapi_extra=takes(SelectionRequest, examples.SELECTIONS),
 )
 async def select_model(request: Request) -> Response:
-    """Choose a model for a table, and estimate its error on new rows."""
+    """Choose a model for a table, and estimate its error on new rows.
+
+    `Accept: text/plain` gives the result in at most 40 lines.
+    """
     return await answer(request, "foldwise.server.tasks.modelling:selection")
 
 
@@ -37,7 +40,7 @@ async def select_model(request: Request) -> Response:
     openapi_extra=takes(PredictionRequest, examples.PREDICTIONS),
 )
 async def predict(request: Request) -> Response:
-    """Apply a chosen model to new rows."""
+    """Apply a chosen model to new rows. `Accept: text/csv` gives a row for each."""
     return await answer(request, "foldwise.server.tasks.modelling:prediction")
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-from foldwise import parallel
 from foldwise.ingest.request import Submission
 from foldwise.model.document import ModelDocument
 from foldwise.operations import diagnose
@@ -15,7 +14,9 @@ from foldwise.operations.report import report_on
 from foldwise.operations.select import Selection, select
 from foldwise.planning.target import target_name
 from foldwise.report.diagnostics import bias_variance_page, learning_curve_page
-from foldwise.report.media import HTML, prefers_html
+from foldwise.report.media import CSV, HTML, TEXT, prefers
+from foldwise.report.predictions_csv import predictions_csv
+from foldwise.report.text import selection_text
 from foldwise.schemas.diagnostics import BiasVarianceSpec, LearningCurveSpec
 from foldwise.schemas.evaluations import EvaluationSpec
 from foldwise.schemas.predictions import PredictionSpec
@@ -28,11 +29,6 @@ from foldwise.server.tasks.admission import check_time
 from foldwise.server.tasks.exchange import read, reply, store_of, to_json
 
 
-def prepare(link: Link) -> None:
-    """A worker's first task."""
-    parallel.use_cores(link.settings.workers)
-
-
 def selection(link: Link, upload: Upload) -> Reply:
     def save_model(document: bytes) -> str:
         link.settle()
@@ -40,6 +36,8 @@ def selection(link: Link, upload: Upload) -> Reply:
 
     submission, context = read(link, upload, SelectionSpec), _context(link, upload)
     found = select_and_save(submission, context, save_model)
+    if prefers(upload.accept, TEXT) and not prefers(upload.accept, HTML):
+        return Reply(Spool(f"{selection_text(found.response)}\n".encode()), TEXT)
     return _reply_or_page(upload, found.response, lambda: report_on(found))
 
 
@@ -49,7 +47,10 @@ def prediction(link: Link, upload: Upload) -> Reply:
     model = spec.model or ModelDocument.model_validate_json(
         store_of(link.settings).load_model(upload.owner, spec.model_id or "")
     )
-    return reply(predict(spec, model, submission.dataset, _context(link, upload)))
+    found = predict(spec, model, submission.dataset, _context(link, upload))
+    if prefers(upload.accept, CSV):
+        return Reply(Spool(predictions_csv(found, model).encode()), CSV)
+    return reply(found)
 
 
 def evaluation(link: Link, upload: Upload) -> Reply:
@@ -91,7 +92,7 @@ def select_and_save(
 
 
 def _reply_or_page(upload: Upload, response: BaseModel, page: Callable[[], bytes]) -> Reply:
-    return Reply(Spool(page()), HTML) if prefers_html(upload.accept) else reply(response)
+    return Reply(Spool(page()), HTML) if prefers(upload.accept, HTML) else reply(response)
 
 
 def _context(link: Link, upload: Upload) -> Context:
