@@ -135,7 +135,8 @@ class Cluster:
         port = free_port()
         self.address = f"tcp://{HOST}:{port}"
         self._nanny = "--nanny" if nanny else "--no-nanny"
-        self._options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(CHECKOUT)}}
+        path = os.pathsep.join(map(str, [CHECKOUT, CHECKOUT / "service"]))
+        self._options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": path}}
         self.workers = []
         self.scheduler = self._start(["scheduler", "--port", port], lambda: is_listening(port))
         for _ in range(workers):

@@ -3,7 +3,7 @@
 A request starts in the quickest lane that its size allows. If it then declares a higher cost, or
 simply overstays while others wait, it moves to a slower lane: at once if there is room, and
 otherwise by stopping and queueing there to run anew. Background tasks have workers of their own,
-which the operating system serves last.
+which the operating system serves last. benchmarks/server_parts.py shows what each lane is worth.
 """
 
 import asyncio
