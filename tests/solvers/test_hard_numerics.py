@@ -33,6 +33,14 @@ def test_unscaled_epoch_milliseconds(place, validation):
     check_precisely(data, [1e-3, 10], validation, every=3)
 
 
+@pytest.mark.parametrize("rows", [6, 24])
+@pytest.mark.parametrize("sizes", [[1e16], [1e18, 1e9], [1e25, 1e25, 1e16]])
+def test_unscaled_epoch_nanoseconds(sizes, rows):
+    data = regression(0, rows, 3)
+    times = sizes * (50 + np.random.default_rng(1).random((rows, len(sizes))))
+    check_precisely(replace(data, numbers=np.hstack((data.numbers, times))), [0.01], every=2)
+
+
 @pytest.mark.parametrize("repeated", [False, True])
 def test_wide_and_large_with_tiny_lambda(repeated):
     data = regression(1, 12, 20)
@@ -162,6 +170,15 @@ def test_filip_certified_values(as_basis, standardize):
         dataset = Data(x[:, None] ** np.arange(1, 11), y).dataset()
     found = formula(dataset, "y", model, standardize=standardize)
     assert found == pytest.approx(certified, rel=1e-6)
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("ratio", [1, 0.1], ids=["Wampler1", "Wampler2"])
+def test_wampler_certified_values(ratio, standardize):
+    powers, certified = np.arange(21.0)[:, None] ** np.arange(6), ratio ** np.arange(6)
+    dataset = Data(powers[:, 1:], powers @ certified).dataset()
+    found = formula(dataset, "y", ridge(0)[0], standardize=standardize)
+    assert found == pytest.approx(certified, rel=2e-9)
 
 
 def test_stackloss_published_values():

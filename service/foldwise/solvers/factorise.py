@@ -15,6 +15,8 @@ from foldwise.solvers.dual import Dual
 from foldwise.solvers.spectrum import PrimalSpectrum, Spectrum
 
 _MAX_CONDITION = 1e7
+# The nine digits are those of the largest weight. With no penalty the small ones are wanted too.
+_MAX_UNPENALISED_CONDITION = 1e3
 _LEAST_SLACK = 1e-6
 _GRADED = 1e3  # The ratio of column sizes from which a plain SVD loses digits that matter.
 _EPSILON = float(np.finfo(float).eps)
@@ -44,7 +46,9 @@ def from_gram(design: Design, gram: Floats, least_lambda: float) -> Spectrum | N
         kept = eigenvalues > 8 * _EPSILON * size
         eigenvalues, vectors, slack = eigenvalues[kept], vectors[:, kept], 1e-10
     elif len(eigenvalues):
-        if not eigenvalues[0] > 0 or not size < _MAX_CONDITION * (eigenvalues[0] + least_lambda):
+        is_penalised = least_lambda > 1e-9 * eigenvalues[0]
+        most = _MAX_CONDITION if is_penalised else _MAX_UNPENALISED_CONDITION
+        if not eigenvalues[0] > 0 or not size < most * (eigenvalues[0] + least_lambda):
             return None
         slack += 1e-9 * size / (eigenvalues[0] + least_lambda)
 
@@ -91,7 +95,14 @@ def _truncated_svd(
             singular, right, left, scales, _, _ = scipy.linalg.lapack.dgejsv(
                 independent.T, joba=2, jobu=0, jobv=0, jobr=0, jobp=0
             )
-            return q[:, :rank] @ left, singular * (scales[0] / scales[1]), right
+            singular = singular * (scales[0] / scales[1])
+            # V's entry for a large column is tiny, yet its rounding is multiplied by that column.
+            # Solving for what A V = U S still lacks makes each entry as exact as its column needs.
+            lacking = left * singular - independent @ right
+            pivots = order[:rank]
+            steps = scipy.linalg.solve_triangular(r[:rank, :rank], lacking)
+            right[pivots] += steps / sizes[pivots, None]
+            return q[:, :rank] @ left, singular, right
     left, singular, right = np.linalg.svd(matrix, full_matrices=False)
     kept = singular > tolerance * float(np.concatenate((sizes, singular)).max())
     return left[:, kept], np.asarray(singular[kept], dtype=float), right[kept].T
