@@ -64,7 +64,8 @@ SAVED = {
     "title": "Sizes, by city\n\n" + CLEAN,
     "padded title": "Sizes,,\nExported,today,\n,,\n" + CLEAN,
     "separator hint": "sep=;\n" + EUROPEAN,
-    "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
+    "empty rows": "\n" + CLEAN + "\n,,\n\n",
+    "double spaced": CLEAN.replace("\n", "\r\r\n"),
     "trailing commas": CLEAN.replace("\n", ",,\n"),
     "trailing commas below the header": CLEAN.replace("\n", ",\n").replace("day,", "day"),
     "spaces": CLEAN.replace(",", " , "),
@@ -160,7 +161,7 @@ def test_rows_are_split_as_the_csv_module_writes_them(monkeypatch, block_bytes):
             for _ in range(20)
         ]
         file = io.StringIO(newline="")
-        csv.writer(file, delimiter=separator).writerows([["a", "b", "c"], *rows[:9], [], *rows[9:]])
+        csv.writer(file, delimiter=separator).writerows([["a", "b", "c"], *rows, []])
         table = from_file(file.getvalue().encode())
         labels = [table.labels(name, as_written=True) for name in "abc"]
         assert [[own.levels[own.codes[row]] for own in labels] for row in range(20)] == rows

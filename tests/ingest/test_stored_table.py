@@ -26,7 +26,7 @@ def test_a_stored_table_keeps_everything_and_copies_nothing():
 def test_a_stored_matrix_keeps_its_target_but_points_at_no_cell():
     loaded = load_table(dump_table(from_json({"X": [[1], [2], ["x"]], "y": [2**70, 1, True]})))
     assert loaded.default_target == "y"
-    assert loaded.labels("y", as_written=False).levels == (1, 2**70, True)
+    assert loaded.labels("y", as_written=False).levels == (1, 2**70)
     assert pointer(refusal(loaded.numbers, "x0")) == "/dataset"
 
 
@@ -46,5 +46,5 @@ def test_damaged_or_later_bytes_are_refused():
     for length in range(len(stored)):
         with pytest.raises(ValueError, match="stored table"):
             load_table(stored[:length])
-    with pytest.raises(ValueError, match="version 2"):
-        load_table(stored[:8] + b"\2" + stored[9:])
+    with pytest.raises(ValueError, match="version 3"):
+        load_table(stored[:8] + b"\3" + stored[9:])

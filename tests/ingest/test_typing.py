@@ -41,9 +41,9 @@ def test_a_column_takes_the_kind_of_its_cells(cells, kind, expected):
 @pytest.mark.parametrize(
     ("cells", "code", "row"),
     [
-        ([1, 2, "secret", 4], "stray_text", 2),
+        ([1, 2, "oops", 4], "stray_text", 2),
         (["2024-01-31", "2024-02-30", "2024-03-01"], "stray_text", 1),
-        ([1, 2, "inf"], "stray_text", 2),
+        ([1, 2, "inf"], "not_finite", 2),
         ([1, "1e999"], "not_finite", 1),
         ([1, 10**400], "not_finite", 1),
         ([5, "1,234"], "ambiguous_number", 1),
@@ -59,8 +59,7 @@ def test_a_fault_is_raised_only_when_the_column_is_used_as_typed(cells, code, ro
     for error in refusal(table.numbers, "c"), refusal(table.labels, "c", as_written=False):
         assert (error.code, pointer(error)) == (code, f"/dataset/data/{row}/0")
         assert f"Row {row} " in error.detail
-        assert "'c'" in error.detail
-        assert "secret" not in error.detail
+        assert f"'c': '{str(cells[row])[:20]}" in error.detail
     assert len(table.labels("c", as_written=True).levels) == len(cells)
     assert len(table.labels("c", as_written=False, strict=False).levels) == len(cells)
 

@@ -248,9 +248,9 @@ def test_one_standard_error_rule():
 
 def test_a_row_number_does_not_hide_copies():
     doubled = noise(0).take(np.arange(180) // 3)
-    reply = select(replace(doubled, extra={"id": np.arange(180)}).request(models=KERNEL))
+    reply = select(replace(doubled, extra={"visit": np.arange(180)}).request(models=KERNEL))
     assert estimated(reply, "auc") < 0.7
-    assert "but for 'id'" in reply["notices"][0]["message"]
+    assert "but for 'visit'" in reply["notices"][0]["message"]
 
 
 def test_a_test_set_that_was_trained_on_is_marked_optimistic():

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from foldwise.fields import Notice
 
 Label = bool | int | float | str
 Kind = Literal["numeric", "date", "categorical"]
+Mark = Literal[".", ","]  # The decimal one.
 Form = Literal["table", "records", "matrix", "text_file", "typed_file"]
 
 # How each cell was written. Above 0, it is `Table.words[spelling - 1]`. Otherwise it is its number
@@ -83,12 +84,25 @@ class Fault:
     problem: str
 
 
+class Notation(NamedTuple):
+    """How a column's numbers or dates were written. None where its cells do not show it."""
+
+    unit: str | None = ""  # Empty for bare numbers. Version 1 of a stored table did not keep it.
+    decimal_mark: Mark | None = None
+    day_first: bool | None = None
+    ticks: int = 0  # For a file's durations, which become seconds: its own counts in a second.
+
+
+BARE = Notation()
+
+
 @dataclass(frozen=True, slots=True)
 class Column:
     name: str
     kind: Kind
     spellings: Spellings | None = field(default=None, compare=False)  # None if all are 0.
     fault: Fault | None = None
+    notation: Notation = BARE
 
 
 @dataclass(frozen=True)
@@ -101,10 +115,18 @@ class Table:
     form: Form = "table"
     stored: bool = False  # Then the request holds no cell to point at.
     notices: tuple[Notice, ...] = ()  # Each choice made in reading it.
+    decimal_mark: Mark | None = None  # Where the file as a whole shows it.
+    index_names: tuple[str, ...] = ()  # The columns that were a data frame's index.
+    # Empty rows and totals. They are not data, but keep their place so that results line up.
+    filler_rows: tuple[int, ...] = ()
 
     @property
     def row_count(self) -> int:
         return len(self.values)
+
+    @property
+    def data_rows(self) -> Ints:
+        return np.delete(np.arange(self.row_count), self.filler_rows)
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -114,22 +136,21 @@ class Table:
         """The column that the request names at `pointer`."""
         if name not in self.positions:
             some = ", ".join(quoted(column.name) for column in self.columns[:8])
-            advice = suggestion(name, self.positions) or " ".join(
-                [f" Its columns include {some}.", *(own.message for own in self.notices)]
-            )
+            advice = suggestion(name, self.positions) or f" Its columns include {some}."
+            advice += "".join(f" {own.message}" for own in self.notices)  # One may be the cause.
             if "," in name and name.partition(",")[0].strip() in self.positions:
                 advice = " Send each name by itself: repeat the field, or use a JSON array."
             detail = f"The dataset has no column {quoted(name)}.{advice}"
             raise UnusableError("unknown_column", detail, pointer)
         return self.columns[self.positions[name]]
 
-    def numeric_positions(self, names: Sequence[str]) -> Ints:
+    def numeric_positions(self, names: Sequence[str], advice: str = "") -> Ints:
         """Where these columns stand in `values`. Text in any is an error that names its cell."""
         positions = [self.positions[name] for name in names]
         for position in positions:
             column = self.columns[position]
             if fault := column.fault:
-                raise self.cell_error(fault.code, fault.row, column.name, fault.problem)
+                raise self.cell_error(fault.code, fault.row, column.name, fault.problem + advice)
         return np.array(positions, dtype=np.int64)
 
     def numbers(self, name: str) -> Floats:
@@ -149,10 +170,21 @@ class Table:
             return Labels(tuple(cells), codes)
         if self.form == "text_file" and column.kind == "numeric" and not column.fault:
             cells = [_as_json_would_hold(cell, as_written) for cell in cells]
+        if column.kind == "numeric" and not as_written:
+            cells = _without_booleans_among_numbers(cells)
         return _merged(cells, codes, as_written)
 
+    def cell(self, row: int, name: str) -> Label:
+        """As it was written."""
+        spellings = self.columns[position := self.positions[name]].spellings
+        spelling = 0 if spellings is None else int(spellings[row])
+        if spelling > 0:
+            return self.words[spelling - 1]
+        value = float(self.values[row, position])
+        return "" if np.isnan(value) else spelled(value, spelling)
+
     def cell_error(self, code: str, row: int, name: str, problem: str) -> UnusableError:
-        """An error about one cell. `problem` follows its place: "is negative. Send …"."""
+        """An error about one cell. `problem` follows the cell: "is negative. Send …"."""
         position = self.positions[name]
         path = {
             "table": f"/data/{row}/{position}",
@@ -161,7 +193,8 @@ class Table:
         }.get(self.form)
         place = f"Row {row} (counting from 0)" if path else f"Row {row + 1} below the header"
         pointer = self.pointer + (path if path and not self.stored else "")
-        return UnusableError(code, f"{place}, column {quoted(name)}, {problem}", pointer)
+        cell = quoted(self.cell(row, name))
+        return UnusableError(code, f"{place}, column {quoted(name)}: {cell} {problem}", pointer)
 
     def _distinct_cells(self, column: Column) -> tuple[list[Label], Ints]:
         """The cells as written, numbers first and ascending, and each row's index among them."""
@@ -192,6 +225,14 @@ def _as_json_would_hold(cell: Label, as_written: bool) -> Label:
         return BOOLEANS.get(key, cell)
     number = float(key) if "." in key else int(key)
     return number if level_key(number, as_written=as_written) == key else cell
+
+
+def _without_booleans_among_numbers(cells: list[Label]) -> list[Label]:
+    """Beside 0 or 1, false is 0 and true is 1."""
+    keys = [level_key(cell, as_written=False) for cell in cells]
+    if "0" not in keys and "1" not in keys:
+        return cells
+    return [int(BOOLEANS[key]) if key in BOOLEANS else cells[at] for at, key in enumerate(keys)]
 
 
 def _merged(cells: list[Label], codes: Ints, as_written: bool) -> Labels:

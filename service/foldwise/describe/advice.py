@@ -10,6 +10,8 @@ from foldwise.errors import quoted
 from foldwise.fields import Notice, notice
 from foldwise.planning.plan import Plan
 from foldwise.planning.study import Study
+from foldwise.schemas.selection_request import AssessmentSpec
+from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
 from foldwise.selection.estimates import MetricResult
 from foldwise.selection.grids import edge, open_lambda_edge
@@ -21,7 +23,9 @@ _OUTLIER_GAP = 1.02  # How much more absolute error the choice by squared error 
 _HEAVY_TAILS = 1.35  # Root mean square over mean absolute error; 1.25 for normal errors.
 
 
-def advise(plan: Plan, choice: Choice, estimates: dict[str, MetricResult]) -> Iterator[Notice]:
+def advise(
+    plan: Plan, choice: Choice, evidence: Evidence, estimates: dict[str, MetricResult]
+) -> Iterator[Notice]:
     metric = plan.procedure.criterion.metric.name
     if not estimates[metric].beats_baseline:
         yield notice(
@@ -33,6 +37,7 @@ def advise(plan: Plan, choice: Choice, estimates: dict[str, MetricResult]) -> It
     yield from _edges(choice)
     if not plan.study.target.labels:
         yield from _few_values(plan.study)
+        yield from _dominant_row(plan, evidence)
     if not plan.study.target.labels and metric != "pinball":
         yield from _outliers(choice)
     failed = sum(int(np.isnan(p.results.scores).sum()) for own in choice.paths for p in own)
@@ -53,7 +58,27 @@ def _few_values(study: Study) -> Iterator[Notice]:
             "few_target_values",
             f"{quoted(study.target.name)} holds only {len(values)} whole numbers, and was treated "
             'as a quantity. If they are codes, set "task": "classification"; if one means unknown, '
-            "send null for it.",
+            "list it in 'missing'.",
+        )
+
+
+def _dominant_row(plan: Plan, evidence: Evidence) -> Iterator[Notice]:
+    slots, truth = slice(len(evidence.rows)), evidence.truth
+    actual, predicted = truth.targets[0, slots], evidence.scores.values[0, slots]
+    squares = truth.weights[slots] * (actual - predicted) ** 2
+    if not squares.mean() > 1e-12 * truth.weights.mean() * actual.var():  # An exact fit, rounded.
+        return
+    worst = int(squares.argmax())
+    # Normal errors pass this in about one table in a hundred, or fewer.
+    if (share := squares[worst] / squares.sum()) > max(0.3, 10 / len(squares)):
+        row = int(evidence.rows[worst])
+        of_test = " of the test set" * (plan.splits.assessment == AssessmentSpec(method="test"))
+        yield notice(
+            "row_dominates_error",
+            f"Row {row}{of_test} (counting from 0) holds {share:.0%} of the squared error: its "
+            f"{quoted(plan.study.target.name)} is {brief(actual[worst])}, and the prediction "
+            f'{brief(predicted[worst])}. Check its cells. If they are right, "metric": "mae" '
+            "depends less on one row.",
         )
 
 

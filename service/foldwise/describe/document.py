@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from foldwise.finite import finite_list
 from foldwise.model.document import Classes, Member, ModelDocument, Residuals
-from foldwise.model.inputs import NumericInput
 from foldwise.planning.plan import Plan
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
@@ -13,9 +11,7 @@ _MOST_QUANTILES = 2001
 
 
 def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocument:
-    study, model, moments = plan.study, choice.model, choice.validation.sample.moments
-    ranges = zip(study.inputs.numeric, *map(finite_list, (moments.low, moments.high)), strict=True)
-    classes, lacking = None, set(moments.incomplete.tolist())
+    study, model, classes = plan.study, choice.model, None
     if labels := study.target.labels:
         divisors = None if model.divisors is None else model.divisors.tolist()
         classes = Classes(labels=labels, threshold=model.threshold, divisors=divisors)
@@ -23,10 +19,7 @@ def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocum
         format_version=2,
         task=study.target.task,
         target=study.target.name,
-        numeric=[
-            NumericInput(name=c.name, kind=c.kind, low=low, high=high, had_missing=i in lacking)
-            for i, (c, low, high) in enumerate(ranges)
-        ],
+        numeric=study.numeric_inputs(choice.validation.sample),
         categorical=study.inputs.categorical,
         members=[Member.of(member) for member in model.members],
         classes=classes,

@@ -61,7 +61,7 @@ def describe_selection(
         coefficients=coefficients(first.fit, study)[0] if has_formula else None,
         finalists=describe_finalists(choice, study, runner),
         candidates=describe_candidates(choice, study, runner, with_path="path" in include),
-        notices=[*plan.notices, *advise(plan, choice, results)],
+        notices=[*plan.notices, *advise(plan, choice, evidence, results)],
         data=_data_summary(study),
         spec=plan.spec,
         folds=_folds(plan) if "folds" in include else None,

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from foldwise.data.arrays import Floats
-from foldwise.data.table import Form, Label, Spellings
+from foldwise.data.table import Form, Label, Mark, Spellings
 from foldwise.fields import Notice
 
 EXACT_INTEGERS = 2**53  # From here on, a float cannot tell an id from the next.
@@ -30,9 +30,13 @@ class Cells:
     spellings: Spellings  # rows × columns.
     words: list[Label]
     form: Form
-    decimal_mark: str | None = None  # Where the dataset as a whole shows it.
+    decimal_mark: Mark | None = None  # By which its plain numbers were read.
     default_target: str | None = None
     notices: list[Notice] = field(default_factory=list)
+    is_mark_assumed: bool = False  # From the separator, since no number showed it.
+    ticks: dict[str, int] = field(default_factory=dict)  # For each duration, as in `Notation`.
+    index_names: tuple[str, ...] = ()
+    empty_rows: tuple[int, ...] = ()
 
 
 class Numbering(dict[Any, int]):

@@ -30,6 +30,7 @@ _BLOCK_BYTES = 2**21
 _BLOCK_BYTES_A_COLUMN = 2**11  # Arrow pays for each column of each block.
 _ONE_BLOCK = 2**31 - 1
 _CELLS_AT_ONCE = 2**16
+_TAIL_BYTES = 2**10
 
 # The limit on a cell belongs to the module, so raising it on a copy leaves other users' alone.
 _spec = find_spec("_csv")
@@ -48,6 +49,7 @@ class Layout:
     padded_width: int  # With any empty cells that rows end in.
     header_lines: int
     header_bytes: int
+    is_double_spaced: bool  # Otherwise a blank line is a row, as it is in a spreadsheet.
 
 
 def lines_of(text: bytes, limits: Limits, pointer: str) -> Iterator[str]:
@@ -61,6 +63,8 @@ def read_rows(
     text: bytes, layout: Layout, words: Numbering, limits: Limits, pointer: str
 ) -> tuple[Floats, Spellings]:
     body = memoryview(text)[layout.header_bytes :]
+    blank_end = re.search(rb"(?:\A|[\r\n])([\r\n ]*)\Z", body[-_TAIL_BYTES:])
+    body = body[: len(body) - len(blank_end[1])] if blank_end else body
     line_count = max(count_of(end, body[:-1]) for end in b"\n\r")
     check_shape(line_count, layout.width, limits, pointer)
     has_quotes = text.find(b'"', layout.header_bytes) >= 0
@@ -70,13 +74,15 @@ def read_rows(
         with suppress(pa.ArrowInvalid):
             table = _split(body, layout, block_bytes, has_quotes)
     if table is None or any(map(_is_used, table.columns[layout.width :])):
-        tidy = _tidied(text, layout, limits, pointer)
+        tidy = _tidied(body, layout, limits, pointer)
         table = _split(tidy, layout, _ONE_BLOCK, has_quotes=True)
     check_shape(table.num_rows, layout.width, limits, pointer)
     return _as_cells(table.select(range(layout.width)), layout.decimal_mark, words)
 
 
 def _split(body: memoryview, layout: Layout, block_bytes: int, has_quotes: bool) -> pa.Table:
+    if not body:  # Arrow would refuse it.
+        return pa.table([[]] * layout.padded_width, [""] * layout.padded_width)
     return pyarrow.csv.read_csv(
         pa.BufferReader(body),
         pyarrow.csv.ReadOptions(
@@ -84,7 +90,11 @@ def _split(body: memoryview, layout: Layout, block_bytes: int, has_quotes: bool)
             block_size=block_bytes,
             column_names=list(map(str, range(layout.padded_width))),
         ),
-        pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=has_quotes),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator,
+            newlines_in_values=has_quotes,
+            ignore_empty_lines=layout.is_double_spaced,
+        ),
         pyarrow.csv.ConvertOptions(check_utf8=False, default_column_type=pa.string()),
     )
 
@@ -104,10 +114,10 @@ def _are_quotes_regular(body: memoryview, separator: str, block_bytes: int) -> b
     return len(quotes) % 2 == 0 and bool(np.isin(outside, list(f'{separator}"\r\n'.encode())).all())
 
 
-def _tidied(text: bytes, layout: Layout, limits: Limits, pointer: str) -> memoryview:
+def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> memoryview:
     """The rows as RFC 4180 has them, or an error that names a line."""
     spaces_after_quote = rf'("(?<!"")(?:"")*+) +(?![^{layout.separator}\r\n])'.encode()
-    body = re.sub(spaces_after_quote, rb"\1", text[layout.header_bytes :])
+    body = re.sub(spaces_after_quote, rb"\1", text)
     reader = own_csv.reader(
         lines_of(body, limits, pointer),
         delimiter=layout.separator,
@@ -115,7 +125,6 @@ def _tidied(text: bytes, layout: Layout, limits: Limits, pointer: str) -> memory
         strict=True,
     )
     tidy = io.StringIO()
-    tidy.write("\n")  # Arrow refuses an empty file.
     writer = csv.writer(tidy, delimiter=layout.separator)
     line = layout.header_lines + 1
     try:
@@ -128,7 +137,7 @@ def _tidied(text: bytes, layout: Layout, limits: Limits, pointer: str) -> memory
                     f"{layout.separator!r}."
                 )
                 raise UnusableError("ragged_row", detail, pointer)
-            if fits or len(row) > 1:
+            if fits or len(row) > 1 or not layout.is_double_spaced:
                 row.extend([""] * (layout.padded_width - len(row)))
                 writer.writerow(row[: layout.padded_width])
             line = layout.header_lines + reader.line_num + 1

@@ -1,5 +1,6 @@
 """CSV and TSV files: their first lines show the separator, the header and the decimal mark."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
@@ -7,20 +8,25 @@ from itertools import islice
 import charset_normalizer
 import numpy as np
 
-from foldwise.errors import UnsupportedFormatError
-from foldwise.fields import notice
+from foldwise.errors import UnsupportedFormatError, quoted
+from foldwise.fields import Notice, notice
 from foldwise.ingest.cells import Cells, Numbering
 from foldwise.ingest.csv_rows import Layout, lines_of, own_csv, read_rows
-from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, empty_row_notices, find_header
+from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, find_header, with_empty_rows_marked
 from foldwise.limits import Limits
 
 _SEPARATORS = "\t;|,"  # Ties go to the first: commas also turn up inside numbers and text.
 _HEAD_CHARACTERS = 2**15
+_NAME_ENCODING = "To say how it is encoded, set 'encoding', such as to utf-8, cp1250 or shift_jis."
 
 
-def as_utf8(content: bytes, pointer: str) -> bytes:
+def as_utf8(content: bytes, encoding: str | None, pointer: str) -> tuple[bytes, list[Notice]]:
+    if encoding:
+        text = content.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
+        problem = f"Some bytes are not {quoted(encoding)} text, and were read as \ufffd"
+        return text, _encoding_notices(text, "\ufffd".encode(), problem)
     # A table is not prose, and judged as prose "5 €" is misread. So the sample is next to nothing.
-    text = charset_normalizer.from_bytes(
+    found = charset_normalizer.from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         steps=1,
@@ -28,35 +34,54 @@ def as_utf8(content: bytes, pointer: str) -> bytes:
         threshold=np.inf,
         preemptive_behaviour=False,
     ).best()
-    if text is None:
-        detail = "The file is not Parquet, xlsx, or text in a known encoding. Save it as UTF-8 CSV."
+    if found is None:
+        detail = f"The file is not Parquet, xlsx, or text in a usual encoding. {_NAME_ENCODING}"
         raise UnsupportedFormatError("unsupported_file", detail, pointer)
-    return text.output()
+    if found.encoding != "cp1252":
+        return found.output(), []
+    problem = "The file is not valid UTF-8, so it was read as Windows-1252"
+    return found.output(), _encoding_notices(found.output(), rb"[\x80-\xff]", problem)
 
 
-def read_delimited(content: bytes, limits: Limits, pointer: str) -> Cells:
-    text = as_utf8(content, pointer)
+def _encoding_notices(text: bytes, doubtful: bytes, problem: str) -> list[Notice]:
+    if not (found := re.search(doubtful, text)):
+        return []
+    at, edge = found.start(), rb'[,;|\t\r\n"]'
+    cell = re.split(edge, text[max(at - 30, 0) : at])[-1] + re.split(edge, text[at : at + 30])[0]
+    message = (
+        f"{problem}, as in {quoted(cell.decode(errors='ignore'))}. Check that. {_NAME_ENCODING}"
+    )
+    return [notice("encoding_in_doubt", message)]
+
+
+def read_delimited(content: bytes, encoding: str | None, limits: Limits, pointer: str) -> Cells:
+    text, notices = as_utf8(content, encoding, pointer)
     lines = _head_lines(text, limits, pointer)
     separator, head, line_counts = _split_head(lines)
-    header, notices = find_header(head, pointer)
+    header, of_header = find_header(head, pointer)
     names, rows = head[header], [row for row in head[header + 1 :] if any(row)]
-    while not names[-1]:
+    while not names[-1] and 2 * sum(any(row[len(names) - 1 :]) for row in rows) <= len(rows):
         names.pop()
-    mark = decimal_mark(rows) or ("." if separator == "," else None)
+    shown = decimal_mark(rows)
+    mark = shown or ("." if separator == "," else None)
     if mark == separator:
         message = "Commas inside quoted numbers were read as decimal marks: 1,5 is 1.5."
         notices.append(notice("decimal_comma", message))
 
     above = lines[: line_counts[header]]
     widths = len(names), max(_usual_width(rows), len(names))
-    layout = Layout(separator, mark, *widths, len(above), len("".join(above).encode()))
+    is_spaced = _is_double_spaced(head[header:])
+    layout = Layout(separator, mark, *widths, len(above), len("".join(above).encode()), is_spaced)
     values, spellings = read_rows(text, layout, words := Numbering(), limits, pointer)
-    suspects = np.flatnonzero(np.isnan(values[:, 0]) & (spellings[:, 0] == 0))
-    empty = suspects[np.isnan(values[suspects]).all(axis=1) & ~spellings[suspects].any(axis=1)]
-    if len(empty) and len(names) > 1:  # pandas writes "" for a missing cell alone in its row.
-        values, spellings = np.delete(values, empty, axis=0), np.delete(spellings, empty, axis=0)
-        notices += empty_row_notices(len(empty))
-    return Cells(names, values, spellings, list(words), "text_file", mark, notices=notices)
+    cells = Cells(names, values, spellings, list(words), "text_file", mark)
+    cells.notices, cells.is_mark_assumed = notices + of_header, not shown
+    return with_empty_rows_marked(cells)
+
+
+def _is_double_spaced(rows: list[list[str]]) -> bool:
+    """Whether a blank line follows each. In one short column, those may be missing cells."""
+    is_plain = len(rows[0]) > 1 or len(rows) > 10 or not rows[-1]
+    return is_plain and not any(rows[1::2])
 
 
 def _head_lines(text: bytes, limits: Limits, pointer: str) -> list[str]:
@@ -66,7 +91,7 @@ def _head_lines(text: bytes, limits: Limits, pointer: str) -> list[str]:
         if "\0" in line:
             detail = (
                 "The file holds NUL bytes, so it is not CSV or TSV; nor is it Parquet or xlsx. "
-                "If it is UTF-16 text without a byte-order mark, save it as UTF-8."
+                "If it is UTF-16 text without a byte-order mark, set 'encoding' to utf-16-le."
             )
             raise UnsupportedFormatError("unsupported_file", detail, pointer)
         lines.append(line)

@@ -10,42 +10,57 @@ import pyarrow as pa
 from foldwise.data.table import Table
 from foldwise.errors import UnparseableError, UnsupportedFormatError
 from foldwise.ingest.bounds import check_bytes
+from foldwise.ingest.cells import Cells
 from foldwise.ingest.delimited import read_delimited
 from foldwise.ingest.json_text import DATASET_KEYS, Buffer, Members, split_object
 from foldwise.ingest.kinds import typed_table
 from foldwise.ingest.layout import without_margins
 from foldwise.ingest.parquet import read_arrow, read_parquet
+from foldwise.ingest.totals import without_totals
 from foldwise.ingest.workbook import read_workbook
 from foldwise.limits import Limits
 
 _MOST_GZIP_RATIO = 1032
+_START_BYTES = 512
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
-_READERS = {b"PAR1": read_parquet, b"PK\x03\x04": read_workbook}
+_DOCUMENT = "The file is a document or an image. Send the table as CSV, TSV, Parquet or xlsx."
+# A declaration, a tag with an attribute, or nested tags. <DATE> may be a column's name.
+_MARKUP = rb"(\xef\xbb\xbf)?\s*<([!?]|(?i:html|svg)\b|[\w:]+(\s+[\w:-]+\s*=|>[ \r\n]*<[^\t,;]*</))"
 _REFUSALS = {
     rb"\xd0\xcf\x11\xe0": "The file is an old or encrypted Excel workbook. Save it as xlsx or CSV.",
-    rb"%PDF-|\x89PNG|\xff\xd8\xff|(?i:\s*<(!doctype|html|\?xml))": "The file is a document or "
-    "an image. Send the table as CSV, TSV, Parquet or xlsx.",
+    rb"%PDF-|%!PS|\x89PNG|\xff\xd8\xff|\{\\rtf": _DOCUMENT,
+    _MARKUP: _DOCUMENT,
     rb"\s*\[\s*[\[{]": 'The file is a JSON array. Wrap it as {"records": […]} or {"X": […]}.',
-    rb"@[^\r\n]*\Z|[^\r\n,;\t]*\.(csv|tsv|txt|xlsx|parquet|gz)\Z": "The field holds a file's "
-    "name, not its contents. With curl, write -F dataset=@data.csv.",
+    rb"(@[^\r\n,\t]{0,255}|[^\r\n,;\t]*\.(csv|tsv|txt|xlsx|parquet|gz))\Z": "The field holds a "
+    "file's name, not its contents. With curl, write -F dataset=@data.csv.",
 }
 
 
-def read_file(content: Buffer | pa.Table, limits: Limits, pointer: str) -> Table | Members:
+def read_file(
+    content: Buffer | pa.Table, encoding: str | None, limits: Limits, pointer: str
+) -> Table | Members:
     """The file's table, or its members if it holds one of the JSON forms."""
     if isinstance(content, pa.Table):
-        return typed_table(without_margins(read_arrow(content, limits, pointer), pointer), pointer)
-    content = bytes(content)
-    if content.startswith(b"\x1f\x8b"):
-        content = gunzip(content, limits, pointer)
-    start = content[:512]
-    if _JSON_OBJECT.match(start):
-        return split_object(content, DATASET_KEYS, limits, pointer)
+        cells = read_arrow(content, limits, pointer)
+    else:
+        content = bytes(content)
+        if content.startswith(b"\x1f\x8b"):
+            content = gunzip(content, limits, pointer)
+        if _JSON_OBJECT.match(content):
+            return split_object(content, DATASET_KEYS, limits, pointer)
+        cells = _read_cells(content, encoding, limits, pointer)
+    return without_totals(typed_table(without_margins(cells, pointer), pointer))
+
+
+def _read_cells(content: bytes, encoding: str | None, limits: Limits, pointer: str) -> Cells:
     for pattern, detail in _REFUSALS.items():
-        if re.match(pattern, start):
+        if re.match(pattern, content[:_START_BYTES]):
             raise UnsupportedFormatError("unsupported_file", detail, pointer)
-    cells = _READERS.get(start[:4], read_delimited)(content, limits, pointer)
-    return typed_table(without_margins(cells, pointer), pointer)
+    if content.startswith(b"PAR1") and b"\0" in content:  # Text may start with PAR1 too.
+        return read_parquet(content, limits, pointer)
+    if content.startswith(b"PK\x03\x04"):
+        return read_workbook(content, limits, pointer)
+    return read_delimited(content, encoding, limits, pointer)
 
 
 def gunzip(content: Buffer, limits: Limits, pointer: str | None) -> bytes:

@@ -44,8 +44,8 @@ def read_form(
 
 
 def _types_in(annotation: Any) -> set[Any]:
-    if get_origin(annotation) is list:
-        return {list}
+    if get_origin(annotation) in (list, dict):
+        return {get_origin(annotation)}
     return {annotation}.union(*map(_types_in, get_args(annotation)))
 
 
@@ -56,7 +56,8 @@ def _as_json(name: str, values: list[Buffer], types: set[Any]) -> Buffer:
     except UnicodeDecodeError:
         detail = f"The field '{name}' is not UTF-8 text. Encode it as UTF-8."
         raise UnparseableError("invalid_form", detail, f"/{name}") from None
-    if str not in types and len(texts) == 1 and (list not in types or texts[0].startswith("[")):
+    openers = ("[", "{") if dict in types else "["
+    if str not in types and len(texts) == 1 and (list not in types or texts[0].startswith(openers)):
         with suppress(msgspec.DecodeError, RecursionError):
             return memoryview(msgspec.json.decode(texts[0], type=msgspec.Raw))
         if texts[0].startswith(("{", "[")):

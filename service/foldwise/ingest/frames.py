@@ -99,13 +99,15 @@ def _from_matrix(x: Any, y: Any, pointer: str) -> pa.Table:
 
 def _from_pandas(frame: Any) -> pa.Table:
     """A named index is a column. Row numbers are not, but unnamed dates earn a notice."""
-    index = frame.index
+    index, index_names = frame.index, []
     columns = [(str(name), column) for name, column in frame.items()]
     for level, name in enumerate(index.names):
         values = index.get_level_values(level)
         if name not in frame.columns and (name is not None or values.dtype.kind == "M"):
-            columns.append((f"__index_level_{level}__" if name is None else str(name), values))
-    return pa.table([_as_array(column) for _, column in columns], [name for name, _ in columns])
+            index_names.append(f"__index_level_{level}__" if name is None else str(name))
+            columns.append((index_names[-1], values))
+    arrays, names = [_as_array(column) for _, column in columns], [name for name, _ in columns]
+    return pa.table(arrays, names, metadata={"pandas": json.dumps({"index_columns": index_names})})
 
 
 def _as_array(column: Any) -> pa.Array:

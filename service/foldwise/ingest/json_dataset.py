@@ -15,6 +15,7 @@ from foldwise.ingest.cells import Cells, Numbering, read_scalars
 from foldwise.ingest.json_rows import ARRAYS, RECORDS, first_fault, read_pieces
 from foldwise.ingest.json_text import DATASET_FORMS, DATASET_KEYS, UNREADABLE, Members, split_object
 from foldwise.ingest.kinds import typed_table
+from foldwise.ingest.totals import without_totals
 from foldwise.limits import Limits, check_cells
 
 
@@ -37,7 +38,7 @@ def read_json_dataset(members: Members, limits: Limits, pointer: str) -> Table:
         cells = _matrix(members["X"], members["y"] if "y" in given else None, limits, pointer)
     else:
         raise UnusableError("invalid_dataset", DATASET_FORMS, pointer)
-    return typed_table(cells, pointer)
+    return without_totals(typed_table(cells, pointer))
 
 
 def is_null(text: Raw) -> bool:

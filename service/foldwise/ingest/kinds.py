@@ -1,41 +1,58 @@
 """The one typing rule, by which the cells of any form of dataset become a table."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.data.arrays import Floats
-from foldwise.data.table import Column, Fault, Spellings, Table, spelled
+from foldwise.data.arrays import Bools, Floats
+from foldwise.data.table import (
+    Column,
+    Fault,
+    Form,
+    Label,
+    Mark,
+    Notation,
+    Spellings,
+    Table,
+    spelled,
+)
 from foldwise.errors import UnusableError, quoted
 from foldwise.ingest.cells import Cells
-from foldwise.ingest.spellings import Sort, read_words
+from foldwise.ingest.spellings import SECONDS, Sort, is_sign, read_words, unit_of
 
-_OTHER_WAYS = "or list the column in 'categorical' or 'ignore'."
 _PROBLEMS = {
-    "not_numeric": "holds text, but the column is used as numbers. Send numbers in it.",
-    "stray_text": "is not a {what}, unlike others in its column. Correct it, leave it empty "
-    f"(null in JSON) if it is missing, {_OTHER_WAYS}",
-    "not_finite": f"is infinite, or too large for a number. Leave it empty, {_OTHER_WAYS}",
+    "not_numeric": "is text, but the column is used as numbers. Send numbers in it.",
+    "not_finite": "is infinite, or too large for a number. Leave it empty (null in JSON).",
+    "stray_text": "is not a {what}, as its column needs. Correct it, or leave it empty (null in "
+    "JSON) if it is missing.",
     "mixed_spellings": "is written differently from other {what}s in the dataset. "
-    f"Write them all as {{example}}, {_OTHER_WAYS}",
+    "Write them all as {example}.",
     "ambiguous_number": "can be read two ways: its comma or point may mark decimals or thousands. "
-    f"Write numbers as {{example}}, {_OTHER_WAYS}",
+    "Write numbers as {example}.",
     "ambiguous_date": "can be read two ways: the day or the month may come first. "
-    f"Write dates as {{example}}, {_OTHER_WAYS}",
+    "Write dates as {example}.",
 }
+_MOST_UNITS = 3  # With more, the letters after numbers are those of seats or streets.
+_FEW_LEVELS = 12
 
 
 def typed_table(cells: Cells, pointer: str) -> Table:
     """Give each column its kind. The table takes over the arrays of `cells`."""
     _check_outline(cells, pointer)
-    columns = [Column(name, "numeric") for name in cells.names]
+    bare = Notation(decimal_mark="," if cells.decimal_mark == "," else None)
+    columns = [
+        Column(name, "numeric", notation=Notation(SECONDS, ticks=cells.ticks[name]))
+        if name in cells.ticks
+        else Column(name, "numeric", notation=bare)
+        for name in cells.names
+    ]
     if cells.words or cells.spellings.any():
-        lexicon = read_words(["", *cells.words])
-        sorts = lexicon[:, 0].astype(np.uint8).take(cells.spellings, mode="clip")
-        tests = (sorts == sort for sort in (Sort.NUMBER, Sort.DATE, Sort.TEXT))
-        counts = [test.sum(axis=0, dtype=np.int32) for test in (*tests, ~np.isnan(cells.values))]
+        reader = ColumnReader(cells.words, read_words(["", *cells.words]), cells.form)
+        counts = reader.count_sorts(cells.values, cells.spellings)
         for at in np.flatnonzero(cells.spellings.any(axis=0)).tolist():
-            columns[at] = _spelled_column(cells, at, [int(own[at]) for own in counts], lexicon)
+            column = Column(cells.names[at], "numeric", cells.spellings[:, at], notation=bare)
+            columns[at] = reader.typed(column, cells.values[:, at], counts[at], cells.decimal_mark)
     return Table(
         tuple(columns),
         cells.values,
@@ -44,6 +61,9 @@ def typed_table(cells: Cells, pointer: str) -> Table:
         cells.words,
         cells.form,
         notices=tuple(cells.notices),
+        decimal_mark=None if cells.is_mark_assumed else cells.decimal_mark,
+        index_names=cells.index_names,
+        filler_rows=cells.empty_rows,
     )
 
 
@@ -59,25 +79,112 @@ def _check_outline(cells: Cells, pointer: str) -> None:
         raise UnusableError("duplicate_column", detail, pointer + ("" if place else "/columns"))
 
 
-def _spelled_column(cells: Cells, position: int, counts: list[int], lexicon: Floats) -> Column:
-    """The kind that most of its cells have."""
-    numbers, dates, texts, plain = counts
-    name = cells.names[position]
-    values, spellings = cells.values[:, position], cells.spellings[:, position]
-    if not (numbers or dates or texts):
-        return Column(name, "numeric", spellings)
-    is_mostly_text = 2 * max(plain + numbers, dates) <= plain + numbers + dates + texts
-    if texts and is_mostly_text and not (plain and _is_sparse_measure(values, spellings)):
-        fault = _as_categories(values, spellings, plain, lexicon, cells)
-        return Column(name, "categorical", spellings, fault)
-    if dates > plain + numbers:
-        return Column(name, "date", spellings, _as_values(values, spellings, Sort.DATE, lexicon))
-    return Column(
-        name,
-        "numeric",
-        spellings,
-        _as_values(values, spellings, Sort.NUMBER, lexicon, cells.decimal_mark),
-    )
+@dataclass(frozen=True)
+class ColumnReader:
+    """Reads the words of columns, and writes what they mean into the columns' `values`."""
+
+    words: list[Label]
+    lexicon: Floats  # Each spelling's `Reading`.
+    form: Form
+
+    def count_sorts(self, values: Floats, spellings: Spellings) -> list[list[int]]:
+        """For each column: its plain numbers, and its words of each sort but the missing."""
+        sorts = self.lexicon[:, 0].astype(np.uint8).take(spellings, mode="clip")
+        counts = np.zeros((len(Sort), values.shape[1]), np.int32)
+        counts[0] = (~np.isnan(values)).sum(axis=0, dtype=np.int32)
+        for sort in {*np.unique(self.lexicon[:, 0]).astype(int).tolist()} - {Sort.MISSING}:
+            counts[sort] = (sorts == sort).sum(axis=0, dtype=np.int32)
+        found: list[list[int]] = counts.T.tolist()
+        return found
+
+    def typed(self, column: Column, values: Floats, counts: list[int], mark: Mark | None) -> Column:
+        """As the kind that most of its cells have."""
+        name, spellings = column.name, column.spellings
+        plain, numbers, dates, texts, quantities = counts
+        if spellings is None or not (numbers or dates or texts or quantities):
+            return column
+        is_measure = quantities > 0 and self._is_measure(spellings, sum(counts) == quantities)
+        numbers, texts = numbers + quantities * is_measure, texts + quantities * (not is_measure)
+        is_mostly_text = 2 * max(plain + numbers, dates) <= sum(counts)
+        if texts and is_mostly_text and not (plain and _is_sparse_measure(values, spellings)):
+            return Column(name, "categorical", spellings, self._as_levels(values, spellings))
+        if dates > plain + numbers:
+            return self.as_dates(name, values, spellings)
+        return self.as_numbers(name, values, spellings, mark)
+
+    def as_dates(
+        self, name: str, values: Floats, spellings: Spellings, day_first: bool | None = None
+    ) -> Column:
+        """`day_first` settles what the column leaves open."""
+        sorts, first, second, _ = self.lexicon.take(spellings, axis=0, mode="clip").T
+        sorts[~np.isnan(values)] = Sort.NUMBER
+        day_first, fault = _fill(values, sorts, first, second, Sort.DATE, day_first)
+        return Column(name, "date", spellings, fault, Notation(day_first=day_first))
+
+    def as_numbers(
+        self,
+        name: str,
+        values: Floats,
+        spellings: Spellings,
+        mark: Mark | None,
+        usual_mark: Mark | None = None,
+    ) -> Column:
+        """`mark` is the file's, and `usual_mark` settles what it and the column leave open."""
+        sorts, first, second, units = self.lexicon.take(spellings, axis=0, mode="clip").T
+        sorts[sorts == Sort.QUANTITY] = Sort.NUMBER
+        if (np.nan_to_num(values) % 1).any():  # The words must share the plain numbers' mark.
+            (first if mark == "," else second)[sorts == Sort.NUMBER] = np.nan
+        elif mark == ".":  # Beside decimal points, "1,2" is more likely a list than a number.
+            second[sorts == Sort.NUMBER] = np.nan
+        mark = mark or usual_mark
+        point, fault = _fill(values, sorts, first, second, Sort.NUMBER, mark and mark == ".")
+        unit, unit_fault = self._unit(values, spellings, units)
+        mark = None if point is None else "." if point else ","
+        return Column(name, "numeric", spellings, fault or unit_fault, Notation(unit, mark))
+
+    def _is_measure(self, spellings: Spellings, is_nothing_else: bool) -> bool:
+        """Whether its quantities are numbers. "1 week" among "1 month" and "never" is a level."""
+        cells = spellings[self.lexicon[:, 0].take(spellings, mode="clip") == Sort.QUANTITY]
+        distinct = np.unique(cells)
+        units = len(np.unique(self.lexicon[distinct, 3]))
+        are_many = len(distinct) > min(_FEW_LEVELS, max(len(spellings) / 2, _MOST_UNITS))
+        return (units == 1 and is_nothing_else) or (units <= _MOST_UNITS and are_many)
+
+    def _unit(
+        self, values: Floats, spellings: Spellings, units: Floats
+    ) -> tuple[str, Fault | None]:
+        """The column's usual unit, and the first cell that has another."""
+        if not units.any():
+            return "", None
+        is_usual = units == Counter(units[units > 0].tolist()).most_common(1)[0][0]
+        unit = unit_of(example := self.words[spellings[is_usual.argmax()] - 1])
+        # A currency goes without saying. Beside 41% or 5k, a bare 38 could mean two things.
+        is_bare = (units == 0) & (abs(values) > 0) & (unit == "%" or not is_sign(unit))
+        is_odd = ~is_usual & (units > 0) | is_bare
+        if not is_odd.any():
+            return unit, None
+        if is_bare.sum() > is_usual.sum():
+            problem = "is not a bare number, unlike others in its column. Write them all alike."
+            code = "mixed_spellings" if unit == "%" else "stray_text"
+            return "", Fault(code, int(is_usual.argmax()), problem)
+        problem = f"is not in {quoted(unit)}, as {quoted(example)} is. Write all in one unit."
+        return unit, Fault("mixed_spellings", int(is_odd.argmax()), problem)
+
+    def _as_levels(self, values: Floats, spellings: Spellings) -> Fault:
+        """Turn the column's numbers into words, since here they are levels like any other."""
+        sorts = self.lexicon[:, 0]
+        row = next(
+            at for at, word in enumerate(spellings) if word > 0 and sorts[word] > Sort.NUMBER
+        )
+        if (is_plain := ~np.isnan(values)).any():
+            numbered: dict[tuple[float, int], int] = {}
+            plain = zip(values[is_plain].tolist(), spellings[is_plain].tolist(), strict=True)
+            first = len(self.words) + 1
+            spellings[is_plain] = [numbered.setdefault(own, first + len(numbered)) for own in plain]
+            as_text = -1 if self.form == "text_file" else 0
+            self.words.extend(spelled(number, spelling or as_text) for number, spelling in numbered)
+            values[is_plain] = np.nan
+        return _fault("not_numeric", row, Sort.NUMBER)
 
 
 def _is_sparse_measure(values: Floats, spellings: Spellings) -> bool:
@@ -86,52 +193,26 @@ def _is_sparse_measure(values: Floats, spellings: Spellings) -> bool:
     return few_words and len(np.unique(values[~np.isnan(values)])) > 20
 
 
-def _as_values(
-    values: Floats, spellings: Spellings, sort: Sort, lexicon: Floats, mark: str | None = None
-) -> Fault | None:
-    """Fill `values` in from the column's words, by the convention that most of them allow."""
-    is_plain = ~np.isnan(values)
-    sorts, first, second, units = lexicon.take(spellings, axis=0, mode="clip").T
-    sorts[is_plain] = Sort.NUMBER
-    is_word = (sorts == sort) & ~is_plain
-    if sort == Sort.NUMBER and (values[is_plain] % 1).any():  # The rest must share their mark.
-        (first if mark == "," else second)[:] = np.nan
-    elif mark == ".":  # Beside decimal points, "1,2" is more likely a list than a number.
-        second[:] = np.nan
-    first_fails, second_fails = is_word & np.isnan(first), is_word & np.isnan(second)
-    lead = second_fails.sum() - first_fails.sum()
-    chosen = first if lead > 0 or (lead == 0 and mark != ",") else second
-    np.copyto(values, chosen, where=is_word & np.isfinite(chosen))
+def _fill(
+    values: Floats, sorts: Floats, first: Floats, second: Floats, sort: Sort, usual: bool | None
+) -> tuple[bool | None, Fault | None]:
+    """Fill `values` in by the convention that most words allow, or else by the `usual` one.
 
-    is_open = mark is None and not first_fails.any() and not second_fails.any()
-    has_unit = is_word & (units > 0)
-    faults = {
-        "stray_text": (sorts != sort) & (sorts != Sort.MISSING),
-        "not_finite": is_word & np.isinf(chosen),
-        "mixed_spellings": (is_word & np.isnan(chosen))
-        | (has_unit & (units != units[has_unit.argmax()])),
-        f"ambiguous_{sort.name.lower()}": is_word & (first != second) & is_open,
+    Gives whether that was the first of the two, if anything shows it.
+    """
+    is_word = sorts == sort
+    lead = (is_word & np.isnan(second)).sum() - (is_word & np.isnan(first)).sum()
+    takes_first = bool(lead > 0) if lead else usual
+    chosen = second if takes_first is False else first
+    np.copyto(values, chosen, where=is_word & np.isfinite(chosen))
+    faults: dict[str, Bools] = {
+        "not_finite": np.isinf(chosen),
+        "stray_text": ~is_word & (sorts != Sort.MISSING),
+        "mixed_spellings": is_word & np.isnan(chosen),
+        f"ambiguous_{sort.name.lower()}": is_word & (first != second) & (takes_first is None),
     }
     found = (_fault(code, int(rows.argmax()), sort) for code, rows in faults.items() if rows.any())
-    return next(found, None)
-
-
-def _as_categories(
-    values: Floats, spellings: Spellings, plain_count: int, lexicon: Floats, cells: Cells
-) -> Fault:
-    """Turn the column's numbers into words, since here they are levels like any other."""
-    sorts = lexicon[:, 0]
-    row = next(row for row, word in enumerate(spellings) if word > 0 and sorts[word] > Sort.NUMBER)
-    if plain_count:
-        is_plain = ~np.isnan(values)
-        numbered: dict[tuple[float, int], int] = {}
-        plain = zip(values[is_plain].tolist(), spellings[is_plain].tolist(), strict=True)
-        first = len(cells.words) + 1
-        spellings[is_plain] = [numbered.setdefault(cell, first + len(numbered)) for cell in plain]
-        as_text = -1 if cells.form == "text_file" else 0
-        cells.words += [spelled(number, spelling or as_text) for number, spelling in numbered]
-        values[is_plain] = np.nan
-    return _fault("not_numeric", row, Sort.NUMBER)
+    return takes_first, next(found, None)
 
 
 def _fault(code: str, row: int, sort: Sort) -> Fault:

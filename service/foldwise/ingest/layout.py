@@ -1,4 +1,4 @@
-"""Find the table on a page that people laid out: under titles, beside an index, above a total."""
+"""Find the table on a page that people laid out: under titles and beside an index."""
 
 import math
 import re
@@ -8,16 +8,16 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from foldwise.data.table import level_key
-from foldwise.errors import UnusableError
+from foldwise.data.table import Mark
+from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.spellings import Sort, read_number, read_word
+from foldwise.wording import counted
 
 HEAD_ROWS = 100  # As many as `find_header` needs to see.
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _MOST_CELLS_TO_JUDGE = 200
 
 
@@ -36,6 +36,12 @@ def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, list[
             header = index
             break
 
+    is_like_data = _is_like_data(head[header], [head[index] for index in used if index > header])
+    if is_like_data and header > used[0]:  # Then the line above is a header that lacks some names.
+        above = used[used.index(header) - 1]
+        if len(head[above]) == len(head[header]):
+            header, is_like_data = above, False
+
     notices = []
     if header > used[0]:
         if Sort.TEXT not in _sorts(head[header]):
@@ -49,14 +55,40 @@ def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, list[
     elif _sorts(head[header]) == {Sort.NUMBER}:
         message = "The first row was taken as the column names. If it is data, add a header."
         notices.append(notice("numeric_header", message))
+    elif is_like_data:
+        message = (
+            f"The first row, {quoted(', '.join(head[header]))}, was taken as the column names, "
+            "though it is like the rows below it. If it is data, add a header."
+        )
+        notices.append(notice("header_like_data", message))
     return header, notices
 
 
 def _sorts(row: Sequence[str]) -> set[Sort]:
-    return {read_word(cell).sort for cell in row[:_MOST_CELLS_TO_JUDGE] if cell}
+    return {_sort(cell) for cell in row[:_MOST_CELLS_TO_JUDGE] if cell}
 
 
-def decimal_mark(rows: Iterable[Iterable[str]]) -> str | None:
+def _sort(cell: str) -> Sort:
+    return min(read_word(cell).sort, Sort.TEXT)  # "10 mg" is as good a name as any.
+
+
+def _is_like_data(row: Sequence[str], below: list[Sequence[str]]) -> bool:
+    """Whether each cell is of its column's sort, and they are not names: most words recur below,
+    or the numbers do not ascend as years and wavelengths do."""
+    numbers, recurs = [], []
+    for at, cell in enumerate(row[:_MOST_CELLS_TO_JUDGE] if below else ()):
+        column = [other[at] for other in below if at < len(other) and other[at]]
+        if (sort := _sort(cell)) == Sort.TEXT:
+            recurs.append(cell in column)
+        elif sort != Sort.MISSING:
+            numbers.append(read_word(cell).first)
+        if sort != Sort.MISSING and sort not in _sorts(column[:5]):
+            return False
+    are_steps = len(numbers) > 2 or all(number % 1 == 0 for number in numbers)
+    return 2 * sum(recurs) > len(recurs) or not (are_steps and (np.diff(numbers) > 0).all())
+
+
+def decimal_mark(rows: Iterable[Iterable[str]]) -> Mark | None:
     """The mark shown by most of the first numbers that can be read only one way."""
     marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
     readings = filter(None, map(read_number, islice(marked, 200)))
@@ -64,13 +96,31 @@ def decimal_mark(rows: Iterable[Iterable[str]]) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-def empty_row_notices(count: int) -> list[Notice]:
-    message = f"Rows with every cell empty were left out ({count:,}), and have no row number."
-    return [notice("empty_rows_skipped", message)] if count else []
+def with_empty_rows_marked(cells: Cells) -> Cells:
+    """Those after the last filled row are cut off. The rest keep their place."""
+    values, spellings = cells.values, cells.spellings
+    suspects = np.flatnonzero(np.isnan(values[:, 0]) & (spellings[:, 0] == 0))
+    empty = suspects[np.isnan(values[suspects]).all(axis=1) & ~spellings[suspects].any(axis=1)]
+    if not len(empty) or len(cells.names) == 1:  # Alone in its row, it is just a missing cell.
+        return cells
+    inner = empty[empty != np.arange(len(values) - len(empty), len(values))]
+    height = len(values) - len(empty) + len(inner)
+    message = (
+        f"Every cell is empty in {counted(len(empty), 'row')}, from row {empty[0] + 1} below the "
+        "header. No model is fitted to them. Predictions give a result for those above the last "
+        "filled row, so that results line up."
+    )
+    return replace(
+        cells,
+        values=values[:height],
+        spellings=spellings[:height],
+        empty_rows=tuple(inner.tolist()),
+        notices=[*cells.notices, notice("empty_rows_skipped", message)],
+    )
 
 
 def without_margins(cells: Cells, pointer: str) -> Cells:
-    """Leave out empty columns with no name, an unnamed index, and a last row of totals."""
+    """Leave out empty columns with no name, and an unnamed index."""
     unnamed = [at for at, name in enumerate(cells.names) if _UNNAMED.fullmatch(name)]
     if unnamed:
         kept = np.delete(np.arange(len(cells.names)), unnamed)
@@ -89,18 +139,4 @@ def without_margins(cells: Cells, pointer: str) -> Cells:
             values=cells.values.take(kept, axis=1),
             spellings=cells.spellings.take(kept, axis=1),
         )
-    if _ends_in_totals(cells):
-        message = "The last row is headed 'Total', and was left out. To use it, rename it."
-        cells.notices.append(notice("total_row_dropped", message))
-        cells = replace(cells, values=cells.values[:-1], spellings=cells.spellings[:-1])
     return cells
-
-
-def _ends_in_totals(cells: Cells) -> bool:
-    if cells.values.size == 0 or len(cells.values) < 3:
-        return False
-    first_column = cells.spellings[:, 0]
-    word = first_column[-1]
-    if word <= 0 or word in first_column[:-1]:
-        return False
-    return bool(_TOTAL.fullmatch(level_key(cells.words[word - 1], as_written=False)))

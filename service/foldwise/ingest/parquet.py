@@ -18,6 +18,11 @@ from foldwise.parallel import core_count
 
 _JSON = msgspec.json.Encoder(decimal_format="number")
 _TOO_LARGE_FOR_A_FLOAT = "1e999"
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+class _PandasMetadata(msgspec.Struct):
+    index_columns: list[Any]
 
 
 def read_parquet(content: bytes, limits: Limits, pointer: str) -> Cells:
@@ -68,7 +73,12 @@ def _read(buffer: pa.Buffer, limits: Limits, pointer: str) -> tuple[pa.Table, li
     longest = sum(chunk.total_uncompressed_size for _, chunk in growing) or 1
     batch_rows = max(16, limits.max_body_bytes // longest if growing else rows)
     as_dictionary = list(set(texts) - {at for at, _ in growing})
-    file = pq.ParquetFile(pa.BufferReader(buffer), metadata=metadata, read_dictionary=as_dictionary)
+    file = pq.ParquetFile(
+        pa.BufferReader(buffer),
+        metadata=metadata,
+        read_dictionary=as_dictionary,
+        coerce_int96_timestamp_unit="us",  # As nanoseconds, years past 2262 wrap around.
+    )
 
     names = None if len(kept) == len(schema) else [field.name for field in kept]
     batches, size = [], 0
@@ -99,7 +109,20 @@ def _as_cells(table: pa.Table) -> Cells:
     names, values = [name.strip() for name in table.column_names], np.empty(table.shape)
     if values.size:
         values = np.asarray(pa.record_batch(columns, names).to_tensor())
-    return Cells(names, values, spellings, list(words), "typed_file")
+    kinds = zip(names, table.schema.types, strict=True)
+    ticks = {name: _TICKS[kind.unit] for name, kind in kinds if pa.types.is_duration(kind)}
+    cells = Cells(names, values, spellings, list(words), "typed_file")
+    cells.ticks, cells.index_names = ticks, _index_names(table.schema)
+    return cells
+
+
+def _index_names(schema: pa.Schema) -> tuple[str, ...]:
+    """From pandas' metadata, where a range of numbers is an object and has no column."""
+    try:
+        pandas = msgspec.json.decode((schema.metadata or {})[b"pandas"], type=_PandasMetadata)
+    except (KeyError, ValueError, RecursionError):
+        return ()
+    return tuple(name for name in pandas.index_columns if isinstance(name, str))
 
 
 def _column_cells(column: pa.ChunkedArray, words: Numbering) -> tuple[Floats, Spellings | None]:
@@ -110,8 +133,11 @@ def _column_cells(column: pa.ChunkedArray, words: Numbering) -> tuple[Floats, Sp
             return numbers, None
         word = np.int32(words[_TOO_LARGE_FOR_A_FLOAT])
         return np.where(is_infinite, np.nan, numbers), is_infinite * word
-    if pa.types.is_integer(kind) or pa.types.is_duration(kind):
-        column = column.cast(pa.int64()) if pa.types.is_duration(kind) else column
+    if pa.types.is_duration(kind):
+        return column.cast(pa.int64()).to_numpy() / _TICKS[kind.unit], None
+    if pa.types.is_decimal(kind) and kind.bit_width < 128:  # Arrow cannot yet hash these.
+        column = column.cast(pa.decimal128(kind.precision, kind.scale))
+    if pa.types.is_integer(kind):
         numbers = column.to_numpy().astype(np.float64)
         if not (np.abs(numbers) >= EXACT_INTEGERS).any():
             return numbers, None

@@ -72,7 +72,8 @@ def _read_members(
         raise UnusableError("invalid_request", detail, "/dataset")
 
     def table(source: Members | Buffer, pointer: str) -> Table:
-        found = source if isinstance(source, dict) else read_file(source, limits, pointer)
+        encoding = getattr(spec, "encoding", None)
+        found = source if isinstance(source, dict) else read_file(source, encoding, limits, pointer)
         if isinstance(found, Table):
             return found
         if found.keys() == {"id"}:

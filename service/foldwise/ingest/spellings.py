@@ -1,4 +1,4 @@
-"""The ways in which people write numbers and dates.
+"""The ways in which people write numbers, durations and dates.
 
 Each spelling is read under two conventions, NaN where it does not fit one, and its column decides
 between them: a decimal point or a decimal comma; the day first or the month first.
@@ -6,9 +6,11 @@ between them: a decimal point or a decimal comma; the day first or the month fir
 
 import math
 import re
+import zlib
 from contextlib import suppress
 from datetime import UTC, datetime
 from enum import IntEnum
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -26,24 +28,44 @@ class Sort(IntEnum):
     NUMBER = 1
     DATE = 2
     TEXT = 3
+    QUANTITY = 4  # "40 mg", but also "2B": its column decides whether it is a number or text.
 
 
 class Reading(NamedTuple):
     sort: Sort
     first: float = math.nan  # With a decimal point, or the day first.
     second: float = math.nan  # With a decimal comma, or the month first.
-    unit: int = 0  # The code point of a currency or percent sign.
+    unit: int = 0  # Equal for equal units, and 0 for none.
 
 
 _MISSING, _TEXT = Reading(Sort.MISSING), Reading(Sort.TEXT)
-_UNITS = "$€£¥₹"
+SECONDS = "s"  # The unit of every duration.
 _SPACES = " \u00a0\u202f\u2009"
-_AMOUNT = re.compile(
-    rf"(?P<sign>[-+−(]?)(?P<before>[{_UNITS}]?)[{_SPACES}]?(?P<late_sign>[-−]?)"
-    rf"(?P<digits>[.,]?\d(?:[\d.,'’{_SPACES}]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?"
-    rf"[{_SPACES}]?(?P<after>[{_UNITS}%]?)(?P<close>[-)]?)",
-    re.ASCII,
+# Letters before a number make a label, such as "Plan 2", unless they are one of these.
+_CURRENCY = (
+    "(?:[A-Z]{0,2}[$¢-¥฿₠-₿]|(?i:kr|rs|rp|s?fr|zł|kč|lei)[.]?|AED|ARS|AUD|BDT|BGN|"
+    "BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|KRW|LKR|MXN|"
+    "MYR|NGN|NOK|NZD|PHP|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR)"
 )
+_IS_SIGN = re.compile(f"{_CURRENCY}|%|")
+_WORD = r"[^\W\d_]{1,12}(?:(?<=[mt])[23]|\.)?"
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-+−(]?)(?P<before>{_CURRENCY}?)[{_SPACES}]?(?P<late_sign>[-−]?)"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’{_SPACES}]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+)?"
+    rf"[{_SPACES}]?(?P<after>{_CURRENCY}|[%‰°\"″]|[°/]?{_WORD}(?:[ /·]{_WORD}){{0,2}}|)"
+    r"(?P<close>[-)]?)"
+)
+_INFINITY = re.compile(r"[-+−]?(inf|infinity|∞|1\.#inf)", re.IGNORECASE)
+_SECONDS = r"(?P<seconds>\d+(?:\.\d+)?)"
+_DURATIONS = [  # As clocks, Python and pandas write them; and ISO 8601.
+    re.compile(pattern, re.ASCII)
+    for pattern in [
+        r"(?:(?P<days>-?\d+) days?,? \+?|(?P<minus>-))?"
+        rf"(?P<hours>\d+):(?P<minutes>[0-5]\d):(?=[0-5]\d(?!\d)){_SECONDS}",
+        r"(?P<minus>-)?P(?=\d+DT|T\d|\d+D$)(?:(?P<days>\d+)D)?"
+        rf"(?:T(?:(?P<hours>\d+)H)?(?:(?P<minutes>\d+)M)?(?:{_SECONDS}S)?)?",
+    ]
+]
 _DIGITS = {
     mark: re.compile(
         rf"(?:\d*|[1-9]\d{{0,2}}([{other}'’{_SPACES}])(?:\d{{3}}\1)*\d{{3}}{lakhs})(?:[{mark}]\d*)?"
@@ -63,6 +85,7 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, None)
 }
+_NOT_UNITS = {*_MONTHS, "am", "pm", "st", "nd", "rd", "th"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?", re.ASCII)
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
@@ -89,7 +112,7 @@ _FEW_WORDS = 500
 _BULK_PATTERNS = [
     r"^[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$",
     r"^([A-Za-z]|[0-9a-f]{8}-[0-9a-f]{4}-)",  # Text, unless the next pattern matches too.
-    rf"(?i)^({'|'.join(_MONTHS)}|{_WEEKDAYS}|true|false|n[au/])",
+    rf"^((?i:{'|'.join(_MONTHS)}|{_WEEKDAYS}|true|false|n[au/]|inf)|{_CURRENCY}|PT|P\d+D)",
 ]
 _LONGEST = 400  # More digits than any float has.
 _SECONDS_A_DAY = 86_400
@@ -127,7 +150,29 @@ def read_word(word: Label) -> Reading:
         return Reading(Sort.NUMBER, float(text), float(text))
     if len(text) > _LONGEST:
         return _TEXT
-    return _read_iso_date(text) or read_number(text) or _read_date(text) or _TEXT
+    if _INFINITY.fullmatch(text):  # Text, since it may be a level; but among numbers, infinite.
+        return Reading(Sort.TEXT, math.inf, math.inf)
+    readers = _read_iso_date, read_number, _read_duration, _read_date
+    return next(filter(None, (read(text) for read in readers)), _TEXT)
+
+
+def unit_of(word: Label) -> str:
+    """As written, of a word whose reading has one."""
+    amount = _AMOUNT.fullmatch(str(word).strip())
+    return amount["before"] + amount["after"] if amount else SECONDS
+
+
+@lru_cache(1024)
+def unit_key(unit: str) -> int:
+    """Case, points and a plural do not change a unit, but m is not M."""
+    if len(unit := unit.replace(".", "")) > 1:
+        unit = unit.lower().removesuffix("s" * (len(unit) > 2 and "/" not in unit))
+    return zlib.crc32(unit.encode())
+
+
+def is_sign(unit: str) -> bool:
+    """Whether it is a currency or %, so that what it stands by is surely a number."""
+    return bool(_IS_SIGN.fullmatch(unit))
 
 
 def read_number(text: str) -> Reading | None:
@@ -136,7 +181,7 @@ def read_number(text: str) -> Reading | None:
         return None
     sign, before, late_sign, digits, exponent, after, close = amount.groups("")
     signs = sign + late_sign + close
-    if signs not in ("", "+", "-", "−", "()") or (before and after):
+    if signs not in ("", "+", "-", "−", "()") or after.lower() in _NOT_UNITS:
         return None
     if close == "-" and digits.isdigit() and len(digits) < 2:  # A grade, such as 2-.
         return None
@@ -150,7 +195,20 @@ def read_number(text: str) -> Reading | None:
     )
     if math.isnan(point) and math.isnan(comma):
         return None
-    return Reading(Sort.NUMBER, point, comma, ord(before or after or "\0"))
+    unit = before + after
+    if digits.endswith(".") and not is_sign(unit):  # An item of a list, such as "1. Married".
+        return None
+    return Reading(Sort.NUMBER if is_sign(unit) else Sort.QUANTITY, point, comma, unit_key(unit))
+
+
+def _read_duration(text: str) -> Reading | None:
+    if not (found := _DURATIONS[0].fullmatch(text) or _DURATIONS[1].fullmatch(text)):
+        return None
+    days, hours, minutes, seconds = (
+        float(found[part] or 0) for part in ("days", "hours", "minutes", "seconds")
+    )
+    seconds = (((24 * days + hours) * 60 + minutes) * 60 + seconds) * (-1 if found["minus"] else 1)
+    return Reading(Sort.QUANTITY, seconds, seconds, unit_key(SECONDS))
 
 
 def _read_iso_date(text: str) -> Reading | None:

@@ -1,21 +1,24 @@
 """A table as bytes that open without parsing a cell or copying an array.
 
-Version 1, little-endian: "FWTABLE\\0"; the version and the header's length, as uint64; a JSON
+Version 2, little-endian: "FWTABLE\\0"; the version and the header's length, as uint64; a JSON
 header, padded with spaces to a multiple of 64 bytes from the start; `values` as row-major float64;
-then the spellings of each column that has them, as int32.
+then the spellings of each column that has them, as int32. Version 1 lacks the end of the header.
 """
 
+import re
 import struct
+from dataclasses import replace
 from mmap import mmap
 
 import msgspec
 import numpy as np
 
-from foldwise.data.table import Column, Fault, Form, Kind, Label, Table
+from foldwise.data.table import BARE, Column, Fault, Form, Kind, Label, Mark, Notation, Table
 from foldwise.fields import notice
 
-_MAGIC, _VERSION, _ALIGNMENT = b"FWTABLE\0", 1, 64
+_MAGIC, _VERSION, _ALIGNMENT = b"FWTABLE\0", 2, 64
 _PREFIX = struct.Struct("<8sQQ")
+_UNKNOWN = Notation(unit=None)
 
 
 class _Header(msgspec.Struct):
@@ -25,6 +28,10 @@ class _Header(msgspec.Struct):
     form: Form
     default_target: str | None
     notices: tuple[tuple[str, str], ...]
+    notations: dict[str, Notation] = {}  # Of the columns that are not bare numbers.
+    decimal_mark: Mark | None = None
+    index_names: tuple[str, ...] = ()
+    filler_rows: tuple[int, ...] = ()
 
 
 def dump_table(table: Table) -> bytes:
@@ -37,6 +44,10 @@ def dump_table(table: Table) -> bytes:
             table.form,
             table.default_target,
             tuple((own.code, own.message) for own in table.notices),
+            {c.name: c.notation for c in table.columns if c.notation != BARE},
+            table.decimal_mark,
+            table.index_names,
+            table.filler_rows,
         )
     )
     header += b" " * (-(_PREFIX.size + len(header)) % _ALIGNMENT)
@@ -56,7 +67,7 @@ def load_table(buffer: bytes | memoryview | mmap) -> Table:
     if len(view) < _PREFIX.size or view[: len(_MAGIC)] != _MAGIC:
         raise ValueError("These bytes are not a stored table.")
     _, version, length = _PREFIX.unpack_from(view)
-    if version != _VERSION:
+    if version not in (1, _VERSION):
         raise ValueError(f"This table has format version {version}: it needs a later Foldwise.")
     start = _PREFIX.size + length
     try:
@@ -67,15 +78,21 @@ def load_table(buffer: bytes | memoryview | mmap) -> Table:
         spellings = iter(rest.reshape(spelled_count, header.rows))
     except ValueError as error:
         raise ValueError("The stored table is damaged or cut short.") from error
+    columns = []
+    for name, kind, is_spelled, saved in header.columns:
+        # Version 1 ended with advice that suits only selections.
+        fault = saved and replace(saved, problem=re.sub(", or list the .*", ".", saved.problem))
+        notation = header.notations.get(name, _UNKNOWN if version == 1 else BARE)
+        columns.append(Column(name, kind, next(spellings) if is_spelled else None, fault, notation))
     return Table(
-        tuple(
-            Column(name, kind, next(spellings) if is_spelled else None, fault)
-            for name, kind, is_spelled, fault in header.columns
-        ),
+        tuple(columns),
         values.reshape(header.rows, len(header.columns)),
         default_target=header.default_target,
         words=header.words,
         form=header.form,
         stored=True,
         notices=tuple(notice(*pair) for pair in header.notices),
+        decimal_mark=header.decimal_mark,
+        index_names=header.index_names,
+        filler_rows=header.filler_rows,
     )

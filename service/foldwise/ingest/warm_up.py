@@ -6,4 +6,4 @@ from foldwise.ingest.json_dataset import table_from
 
 def warm_up() -> None:
     table_from({"records": [{"number": 1.5, "text": "a", "date": "2024-01-31"}]})
-    as_utf8("é".encode("cp1252"), "/dataset")
+    as_utf8("é".encode("cp1252"), None, "/dataset")

@@ -1,68 +1,86 @@
-"""Excel workbooks, read by calamine once it is known that their contents fit the limits."""
+"""Excel workbooks: calamine reads the cells, and the XML tells which of them are formulas."""
 
 import io
 import re
 import zipfile
 import zlib
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
+from xml.etree import ElementTree
 
 import msgspec
-import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from foldwise.data.arrays import Ints
 from foldwise.data.table import level_key
-from foldwise.errors import UnparseableError, UnsupportedFormatError, quoted
+from foldwise.errors import UnparseableError, quoted
 from foldwise.fields import Notice, notice
-from foldwise.ingest.bounds import check_bytes, check_shape
 from foldwise.ingest.cells import Cells, Numbering, read_scalars
-from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, empty_row_notices, find_header
+from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, find_header, with_empty_rows_marked
+from foldwise.ingest.workbook_limits import checked_parts, column_number
 from foldwise.limits import Limits
+from foldwise.wording import counted
+
+Rows = list[list[Any]]
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, CalamineError, EOFError, RuntimeError, ValueError)
-# A cell that is only formatted closes its own tag, and takes no room.
-_FILLED_CELL = re.compile(
-    rb"""<(?:\w+:)?c\b(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]+)(\d+))?+[^<>]*+(?<!/)>"""
+_FORMULA = re.compile(
+    rb"""<(?:\w+:)?c\b[^<>]*?\sr=["'](?P<column>[A-Z]{1,3})(?P<row>[1-9]\d{0,6})[^<>]*+(?<!/)>\s*"""
+    rb"<(?:\w+:)?f\b[^<>]*+(?:(?<=/)>|>(?P<formula>[^<]*+)<[^<>]*+>)\s*"
+    rb"(?:<(?:\w+:)?v\b[^<>]*+>(?P<value>[^<\s]*+))?"
 )
-_ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]*?\sr\s*=\s*["'](\d{1,12}))?""")
-_CELL = re.compile(rb"<(?:\w+:)?c\b")
-_SHARED_STRING = re.compile(rb"<(?:\w+:)?si[\s/>]")
-_SHARED_USE = re.compile(rb"""t\s*=\s*["']s["'][^<]*<(?:\w+:)?v[^>]*>\s*(\d{1,9})""")
-_XML_BLOCK = 2**22
+# Over a range in one column, or a table's column by name.
+_AGGREGATE = re.compile(
+    rb"\b(SUBTOTAL\(|(SUM|AVERAGE|MEDIAN)\((\$?(?P<column>[A-Z]+)\$?\d+:\$?(?P=column)\$?\d|\w*\[\w))"
+)
+_MOST_TOTAL_ROWS = 4  # More are a running sum, or each row's share of the whole.
 
 
 def read_workbook(content: bytes, limits: Limits, pointer: str) -> Cells:
-    file = io.BytesIO(content)
     try:
-        with zipfile.ZipFile(file) as archive:
-            has_errors = any(b' t="e"' in sheet for sheet in _sheets(archive, limits, pointer))
-        file.seek(0)
-        rows, notices = _first_table(CalamineWorkbook.from_filelike(file))
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            parts = checked_parts(archive, limits, pointer)
+        name, rows, notices = _first_table(CalamineWorkbook.from_filelike(_repacked(parts)))
     except _DAMAGE:
         detail = "The workbook is damaged or encrypted. Save it again as xlsx, or as CSV."
         raise UnparseableError("invalid_file", detail, pointer) from None
+    sheet = _sheet_xml(name, parts)
+    if b' t="e"' in sheet:
+        message = "The sheet has cells with errors such as #DIV/0!. They count as missing."
+        notices.append(notice("error_cells", message))
+    if re.search(rb"f[ >]", sheet):
+        formulas = list(_FORMULA.finditer(sheet))
+        rows, of_totals = _without_total_rows(rows, formulas)
+        formulas = [own for own in formulas if int(own["row"]) <= len(rows)]
+        notices += of_totals + _empty_unsaved(rows, formulas, parts["xl/workbook.xml"])
 
     head = [[level_key(cell, as_written=True) for cell in row] for row in rows[:HEAD_ROWS]]
-    header, more_notices = find_header(head, pointer)
+    header, of_header = find_header(head, pointer)
     names = [
         cell.strip() if isinstance(cell, str) else name
         for cell, name in zip(rows[header], head[header], strict=True)
     ]
-    data = [row for row in rows[header + 1 :] if row.count("") < len(row)]
+    data = rows[header + 1 :]
     mark = decimal_mark([cell for cell in row if isinstance(cell, str)] for row in data[:HEAD_ROWS])
-    scalars = chain.from_iterable(msgspec.json.decode(msgspec.json.encode(data)))  # Dates as text.
+    # Dates and durations become ISO 8601 text.
+    scalars = chain.from_iterable(msgspec.json.decode(msgspec.json.encode(data)))
     values, spellings = read_scalars(scalars, words := Numbering(), mark or ".")
     values, spellings = values.reshape(-1, len(names)), spellings.reshape(-1, len(names))
-    notices += more_notices + empty_row_notices(len(rows) - header - 1 - len(data))
-    if has_errors:
-        message = "The workbook has cells with errors such as #DIV/0!. They count as missing."
-        notices.append(notice("error_cells", message))
-    return Cells(names, values, spellings, list(words), "typed_file", mark, notices=notices)
+    cells = Cells(names, values, spellings, list(words), "typed_file", mark)
+    cells.notices = notices + of_header
+    return with_empty_rows_marked(cells)
 
 
-def _first_table(workbook: CalamineWorkbook) -> tuple[list[list[Any]], list[Notice]]:
-    """The rows of the first visible sheet, passing over any that holds just a note."""
+def _repacked(parts: dict[str, bytes]) -> io.BytesIO:
+    """calamine refuses some archives that Excel and Python read, so it gets the checked parts."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
+    file.seek(0)
+    return file
+
+
+def _first_table(workbook: CalamineWorkbook) -> tuple[str, Rows, list[Notice]]:
+    """The first visible sheet, passing over any that holds just a note."""
     names = [
         sheet.name
         for sheet in workbook.sheets_metadata
@@ -77,66 +95,53 @@ def _first_table(workbook: CalamineWorkbook) -> tuple[list[list[Any]], list[Noti
         if is_table:
             break
     if chosen is None:
-        return [], []
+        return "", [], []
     message = f"Only the sheet {quoted(chosen.name)} was read. To use another, move it first."
     notices = [notice("other_sheets_ignored", message)] if len(names) > 1 else []
-    return chosen.to_python(skip_empty_area=False), notices
+    return chosen.name, chosen.to_python(skip_empty_area=False), notices
 
 
-def _sheets(archive: zipfile.ZipFile, limits: Limits, pointer: str) -> list[bytes]:
-    """The XML of each sheet, if all are within the limits."""
-    parts = archive.infolist()
-    if not any(part.filename == "xl/workbook.xml" for part in parts):
-        detail = "The file is a zip archive but not xlsx. Send CSV, TSV, Parquet, xlsx or gzip."
-        raise UnsupportedFormatError("unsupported_file", detail, pointer)
-    size = sum(part.file_size for part in parts)
-    check_bytes(size, "The workbook", limits, pointer)
-
-    # Reading a part also checks that it is no longer than it claims.
-    texts = [_read(archive, part) for part in parts]
-    lengths = np.zeros(1, np.int64)
-    for part, text in zip(parts, texts, strict=True):
-        if part.filename.lower().endswith("sharedstrings.xml"):
-            starts = np.fromiter((at.start() for at in _SHARED_STRING.finditer(text)), np.int64)
-            lengths = np.diff(starts, append=[len(text), len(text)])
-    sheets = [text for text in texts if b"sheetData" in text]
-    for sheet in sheets:
-        _check_sheet(sheet, lengths, limits, pointer)
-    return sheets
+def _sheet_xml(name: str, parts: dict[str, bytes]) -> bytes:
+    """The workbook gives each sheet's name a relationship, and that names its part."""
+    try:
+        sheets = ElementTree.fromstring(parts["xl/workbook.xml"]).iterfind(".//{*}sheet")
+        sheet = next(own for own in sheets if own.get("name") == name)
+        key = next(value for key, value in sheet.items() if key.endswith("}id"))
+        links = ElementTree.fromstring(parts["xl/_rels/workbook.xml.rels"])
+        target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+        return parts[target[1:] if target.startswith("/") else f"xl/{target}"]
+    except (ElementTree.ParseError, LookupError, StopIteration, ValueError):
+        return b""
 
 
-def _check_sheet(text: bytes, shared_lengths: Ints, limits: Limits, pointer: str) -> None:
-    """calamine fills the rectangle that a sheet's cells span, and copies each shared string."""
-    rows = columns = copied = 0
-    has_unplaced_cells = False
-    # A block at a time, from the end, where a far cell is.
-    cuts = [text.rfind(b"<row", 0, at) + 1 for at in range(0, len(text), _XML_BLOCK)]
-    for end, start in pairwise([len(text), *reversed(cuts)]):
-        places = _FILLED_CELL.findall(text, start, end)
-        letters, numbers = map(set, zip(*places, strict=True)) if places else (set(), set())
-        has_unplaced_cells |= b"" in letters
-        rows = max([rows, *(int(number[:12] or 0) for number in numbers)])
-        columns = max([columns, *map(_column_number, letters)])
-        check_shape(rows - 1, columns, limits, pointer)
-        uses = np.array(_SHARED_USE.findall(text, start, end), "S9").astype(np.int64)
-        copied += int(shared_lengths.take(uses, mode="clip").sum())
-        check_bytes(copied, "The workbook's text", limits, pointer)
-    if has_unplaced_cells:  # Each follows the one before it, as does a row without a number.
-        pieces = _ROW.split(text)
-        for number in pieces[1::2]:
-            rows = max(rows, int(number)) if number else rows + 1
-        columns += max(len(_CELL.findall(row)) for row in pieces[::2])
-        check_shape(rows - 1, columns, limits, pointer)
+def _without_total_rows(rows: Rows, formulas: list[re.Match[bytes]]) -> tuple[Rows, list[Notice]]:
+    totals = {int(own["row"]) for own in formulas if _AGGREGATE.search(own["formula"] or b"")}
+    height = len(rows)
+    if len(totals) <= min(_MOST_TOTAL_ROWS, height / 3):
+        while height in totals or (height and height < len(rows) and set(rows[height - 1]) == {""}):
+            height -= 1
+    message = (
+        f"The sheet ends in formulas over whole columns, so what is below its row {height} was "
+        "left out as totals. If that is data, paste it as values."
+    )
+    return rows[:height], [notice("total_row_dropped", message)] * (height < len(rows))
 
 
-def _read(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bytes:
-    with archive.open(part) as file:
-        return file.read(part.file_size + 1)
-
-
-def _column_number(letters: bytes) -> int:
-    """A is 1, Z is 26 and AA is 27."""
-    number = 0
-    for letter in letters.upper()[:8]:
-        number = 26 * number + letter - ord("A") + 1
-    return number
+def _empty_unsaved(rows: Rows, formulas: list[re.Match[bytes]], workbook: bytes) -> list[Notice]:
+    """Programs that cannot compute formulas save no value, or 0 with a request to recalculate."""
+    if b"fullCalcOnLoad" in workbook and all(own["value"] in (None, b"", b"0") for own in formulas):
+        unsaved = formulas
+    else:
+        unsaved = [own for own in formulas if not own["value"] and b'"str"' not in own[0]]
+    if not unsaved:
+        return []
+    for own in unsaved:
+        row, column = rows[int(own["row"]) - 1], column_number(own["column"])
+        if column <= len(row):
+            row[column - 1] = ""
+    message = (
+        f"The sheet holds no value for {counted(len(unsaved), 'formula')}, such as the one in "
+        f"{(unsaved[0]['column'] + unsaved[0]['row']).decode()}, so those cells count as missing. "
+        "To have them computed, open the workbook in a spreadsheet program and save it."
+    )
+    return [notice("formulas_without_values", message)]

@@ -15,6 +15,15 @@ class NumericInput(Schema):
     high: Number | None
     had_missing: StrictBool
     """Whether any training row lacked a value."""
+    unit: str | None = None
+    """What its numbers were written with, such as `$`, `%` or `mm`: `s` for durations, and empty
+    for none. If null, it is unknown, and a file's durations are counts of their own unit."""
+    decimal_mark: Literal[".", ","] | None = None
+    """How to read a new cell such as `1,234`, if its dataset does not show it."""
+    day_first: StrictBool | None = None
+    """How to read a new cell such as `01/02/2024`, if its column does not show it."""
+    missing: Items[Label] = Field(default=[])
+    """Values that stand for a missing cell."""
 
 
 class CategoricalInput(Schema):
@@ -23,3 +32,5 @@ class CategoricalInput(Schema):
     """One 0/1 column each. Null is the level of missing cells."""
     as_written: StrictBool
     """If false, letter case and spaces do not matter, and markers such as NA are missing."""
+    missing: Items[Label] = Field(default=[])
+    """Values that stand for a missing cell."""

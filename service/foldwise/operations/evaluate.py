@@ -34,7 +34,7 @@ _SECONDS_A_SCORE = 2e-7
 
 @np.errstate(all="ignore")
 def evaluate(spec: EvaluationSpec, dataset: Table, context: Context) -> EvaluationResponse:
-    name, rows = target_name(spec.target, dataset), np.arange(dataset.row_count)
+    name, rows = target_name(spec.target, dataset), dataset.data_rows
     target, of_target = describe_target(
         dataset, name, rows, task="classification", positive_label=spec.positive_label
     )

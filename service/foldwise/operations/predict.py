@@ -7,14 +7,14 @@ import numpy as np
 
 from foldwise.data.arrays import Bools, Floats, Ints, blocks
 from foldwise.data.sample import Features
-from foldwise.data.table import Column, Table
+from foldwise.data.table import Table
 from foldwise.describe.predictions import describe_scores
 from foldwise.errors import UnusableError
 from foldwise.fields import Notice, notice
 from foldwise.limits import check_cells
 from foldwise.model.document import ModelDocument, Residuals
 from foldwise.operations.context import Context
-from foldwise.planning.inputs import Inputs
+from foldwise.planning.inputs import read_features
 from foldwise.schemas.predictions import Predictions, PredictionSpec
 from foldwise.wording import listed, some_rows
 
@@ -28,8 +28,8 @@ def predict(
     if spec.interval and not model.residuals:
         detail = "'interval' applies to regression, and this model predicts classes. Leave it out."
         raise UnusableError("inapplicable_option", detail, "/interval")
-    inputs = Inputs([Column(c.name, c.kind) for c in model.numeric], model.categorical)
-    features, of_inputs = inputs.read(dataset, rows := np.arange(dataset.row_count))
+    rows = np.arange(dataset.row_count)
+    _, features, of_inputs = read_features(dataset, model.numeric, model.categorical, rows)
     notices, fitted = [*dataset.notices, *of_inputs], model.fitted()
     check_cells(len(rows), sum(len(m.intercepts) for m in model.members), "scores", context.limits)
     cells = sum(member.fit.weights.size + features.width for member in fitted.members)

@@ -7,7 +7,7 @@ from foldwise.data.sample import Sample
 from foldwise.data.table import Table
 from foldwise.errors import quoted
 from foldwise.fields import Notice, notice
-from foldwise.planning.inputs import recode
+from foldwise.planning.levels import recode
 from foldwise.planning.study import Study
 from foldwise.schemas.selection_request import ValidationSpec
 from foldwise.selection import copies

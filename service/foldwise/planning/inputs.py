@@ -1,19 +1,36 @@
 """Which columns are features, and how any table's cells become the same features."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.data.arrays import Ints
+from foldwise.data.arrays import Floats, Ints
+from foldwise.data.moments import Moments
 from foldwise.data.sample import Features
-from foldwise.data.table import Column, Label, Labels, Table, level_key
+from foldwise.data.table import Column, Label, Table
 from foldwise.errors import UnusableError, quoted, suggestion
 from foldwise.fields import Notice, notice
-from foldwise.model.inputs import CategoricalInput
-from foldwise.schemas.selection_request import ModellingSpec
+from foldwise.finite import finite_list
+from foldwise.ingest.rereading import as_trained, with_missing
+from foldwise.model.inputs import CategoricalInput, NumericInput
+from foldwise.planning.identifiers import identifiers
+from foldwise.planning.levels import levels_in, lookalike_notices, recode
+from foldwise.schemas.selection_request import ModellingSpec, SelectionSpec
 from foldwise.wording import listed, some_rows
 
+Missing = Mapping[str, list[Label]]  # By column, the values that stand for a missing cell.
+
 _MANY_LEVELS = 20
+_HEAD_ROWS = 100
+_OTHER_WAYS = " Or list the column in 'categorical' or 'ignore', or the value in 'missing'."
+_WHY_LEFT_OUT = {
+    "empty": "every cell is missing, so there is nothing to learn from. Fill it in to use it.",
+    "ids": "whole numbers that only identify rows tell nothing about new rows, and in a sorted "
+    "file they flatter the estimate. List a column in 'features' to use it anyway.",
+    "text": "text that is mostly distinct, like names or ids, tells nothing about new rows. List "
+    "a column in 'categorical' to use it anyway.",
+}
 
 
 @dataclass(frozen=True)
@@ -21,70 +38,121 @@ class Inputs:
     numeric: list[Column]
     categorical: list[CategoricalInput]
 
-    def read(self, table: Table, rows: Ints) -> tuple[Features, list[Notice]]:
-        """These features from another table, whose columns match by name."""
-        for name in [column.name for column in self.numeric] + [c.name for c in self.categorical]:
-            if name not in table.positions:
-                hint = (
-                    suggestion(name, table.positions) or " Add it, with null where it is unknown."
-                )
-                detail = f"The model needs a column {quoted(name)}.{hint}"
-                raise UnusableError("missing_column", detail, table.pointer)
-        numeric = table.numeric_positions([column.name for column in self.numeric])
-        for wanted, position in zip(self.numeric, numeric.tolist(), strict=True):
-            if table.columns[position].kind != wanted.kind:
-                _refuse_other_kind(table, wanted)
-        matched = [_matched(table, column, rows) for column in self.categorical]
-        features = self._features(table, numeric, [codes for codes, _ in matched])
-        return features, [own for _, notices in matched for own in notices]
 
-    def _features(self, table: Table, numeric: Ints, codes: list[Ints]) -> Features:
-        values = table.values
-        if 2 * len(numeric) < values.shape[1]:  # Each pass reads whole rows.
-            values, numeric = values.take(numeric, axis=1), np.arange(len(numeric))
-        stacked = np.column_stack(codes) if codes else np.empty((table.row_count, 0), np.int64)
-        counts = np.array([len(column.levels) for column in self.categorical], dtype=np.int64)
-        return Features(values, numeric, stacked, counts)
+def choose_inputs(
+    spec: ModellingSpec,
+    table: Table,
+    roles: dict[str, str],
+    missing: Missing,
+    rows: Ints,
+    targets: Floats,
+) -> tuple[Inputs, Features, list[Notice]]:
+    """`roles` maps the columns that have another job to that job's key."""
+    as_written, columns = set(spec.categorical), _candidates(spec, table, roles)
+    validation = spec.validation if isinstance(spec, SelectionSpec) else None
+    named = {*as_written, *(spec.features or ()), validation.order_by if validation else None}
+    numeric = [c for c in columns if c.kind != "categorical" and c.name not in as_written]
+    positions = table.numeric_positions([column.name for column in numeric], _OTHER_WAYS)
+    unfilled = np.flatnonzero(np.isnan(table.values[rows[0], positions])).tolist()
+    empty = [
+        numeric[at].name for at in unfilled if np.isnan(table.values[rows, positions[at]]).all()
+    ]
+    unnamed = [c.name for c in numeric if c.kind == "numeric" and c.name not in named]
+    left_out = {"empty": empty, "ids": identifiers(table, unnamed, rows, targets), "text": []}
 
-    @classmethod
-    def choose(
-        cls, spec: ModellingSpec, table: Table, roles: dict[str, str], rows: Ints
-    ) -> tuple["Inputs", Features, list[Notice]]:
-        """`roles` maps the columns that have another job to that job's key."""
-        as_written, named = set(spec.categorical), {*spec.categorical, *(spec.features or ())}
-        numeric, categorical, codes, dropped, notices = [], [], [], [], []
-        for column in _candidates(spec, table, roles):
-            if column.kind != "categorical" and column.name not in as_written:
-                numeric.append(column)
-                continue
-            labels = table.labels(column.name, as_written=column.name in as_written)
-            levels, own_codes = levels_in(labels, rows)
-            distinct, filled = len(levels) - (None in levels), (labels.codes[rows] >= 0).sum()
-            if column.name not in named and distinct > max(_MANY_LEVELS, filled / 2):
-                dropped.append(column.name)
-                continue
-            notices += lookalike_notices(column.name, labels, column.name in as_written)
-            categorical.append(
-                CategoricalInput(
-                    name=column.name, levels=levels, as_written=column.name in as_written
-                )
+    categorical, codes, notices = [], [], []
+    for name in (c.name for c in columns if c.kind == "categorical" or c.name in as_written):
+        labels = table.labels(name, as_written=name in as_written)
+        levels, own_codes = levels_in(labels, rows)
+        distinct, filled = len(levels) - (None in levels), (labels.codes[rows] >= 0).sum()
+        if not filled or (name not in named and distinct > max(_MANY_LEVELS, filled / 2)):
+            left_out["text" if filled else "empty"].append(name)
+            continue
+        notices += lookalike_notices(name, labels, name in as_written)
+        own = missing.get(name, [])
+        categorical.append(
+            CategoricalInput(name=name, levels=levels, as_written=name in as_written, missing=own)
+        )
+        codes.append(own_codes)
+
+    reasons = [
+        f"Left out {listed(own)}: {_WHY_LEFT_OUT[why]}" for why, own in left_out.items() if own
+    ]
+    unwanted = {name for names in left_out.values() for name in names}
+    numeric = [column for column in numeric if column.name not in unwanted]
+    if not numeric and not categorical:
+        detail = "No column is left to predict from. Send a feature beside the target."
+        raise UnusableError("no_features", " ".join([detail, *reasons]), "/dataset")
+    notices += [notice("column_dropped", reason) for reason in reasons]
+    return Inputs(numeric, categorical), _features(table, numeric, categorical, codes), notices
+
+
+def describe_numeric(
+    table: Table, columns: list[Column], moments: Moments, missing: Missing
+) -> list[NumericInput]:
+    """All that it takes to read these columns of another table the same way."""
+    head = table.values[:_HEAD_ROWS].take([table.positions[c.name] for c in columns], axis=1)
+    has_decimals, lacking = (
+        np.count_nonzero(head % 1 > 0, axis=0).tolist(),
+        set(moments.incomplete.tolist()),
+    )
+    low, high = finite_list(moments.low), finite_list(moments.high)
+    described = []
+    for at, column in enumerate(columns):
+        unit, mark, day_first, _ = column.notation
+        if mark != ",":  # Whole numbers show no mark, whatever their file's was taken to be.
+            is_shown = has_decimals[at] or _has_commas(table, column)
+            mark = "." if is_shown and column.kind == "numeric" else None
+        described.append(
+            NumericInput(
+                name=column.name,
+                kind="date" if column.kind == "date" else "numeric",
+                low=low[at],
+                high=high[at],
+                had_missing=at in lacking,
+                unit=unit,
+                decimal_mark=mark,
+                day_first=day_first,
+                missing=missing.get(column.name, []),
             )
-            codes.append(own_codes)
+        )
+    return described
 
-        if dropped:
-            message = (
-                f"Left out {listed(dropped)}: text that is mostly distinct, like names or ids, "
-                "tells nothing about new rows. List a column in 'categorical' to use it anyway."
-            )
-            notices.append(notice("column_dropped", message))
-        if not numeric and not categorical:
-            detail = "No column is left to predict from. Send a feature beside the target."
-            if dropped:
-                detail += f" To use {listed(dropped)}, list it in 'categorical'."
-            raise UnusableError("no_features", detail, "/dataset")
-        inputs = cls(numeric, categorical)
-        positions = table.numeric_positions([column.name for column in numeric])
-        return inputs, inputs._features(table, positions, codes), notices
+
+def _has_commas(table: Table, column: Column) -> bool:
+    words = () if column.spellings is None else column.spellings[:_HEAD_ROWS].tolist()
+    return any("," in str(table.words[word - 1]) for word in words if word > 0)
+
+
+def read_features(
+    table: Table, numeric: list[NumericInput], categorical: list[CategoricalInput], rows: Ints
+) -> tuple[Table, Features, list[Notice]]:
+    """A model's features from another table, whose columns match by name; and it, as read."""
+    inputs: list[NumericInput | CategoricalInput] = [*numeric, *categorical]
+    for name in (own.name for own in inputs if own.name not in table.positions):
+        hint = suggestion(name, table.positions) or " Add it, with null where it is unknown."
+        hint += "".join(f" {own.message}" for own in table.notices)  # One may be the cause.
+        detail = f"The model needs a column {quoted(name)}.{hint}"
+        raise UnusableError("missing_column", detail, table.pointer)
+    table = with_missing(table, {own.name: own.missing for own in inputs if own.missing})
+    table = as_trained(table, numeric)
+    matched = [_matched(table, column, rows) for column in categorical]
+    features = _features(table, numeric, categorical, [codes for codes, _ in matched])
+    return table, features, [own for _, notices in matched for own in notices]
+
+
+def _features(
+    table: Table,
+    numeric: Sequence[Column | NumericInput],
+    categorical: list[CategoricalInput],
+    codes: list[Ints],
+) -> Features:
+    values, positions = table.values, table.numeric_positions([own.name for own in numeric])
+    if 2 * len(positions) < values.shape[1]:  # Each pass reads whole rows.
+        values, positions = values.take(positions, axis=1), np.arange(len(positions))
+    stacked = np.column_stack(codes) if codes else np.empty((table.row_count, 0), np.int64)
+    counts = np.array([len(column.levels) for column in categorical], dtype=np.int64)
+    return Features(values, positions, stacked, counts)
 
 
 def _candidates(spec: ModellingSpec, table: Table, roles: dict[str, str]) -> list[Column]:
@@ -97,37 +165,6 @@ def _candidates(spec: ModellingSpec, table: Table, roles: dict[str, str]) -> lis
     wanted = table.positions if spec.features is None else set(spec.features)
     unwanted = {*spec.ignore, *roles}
     return [c for c in table.columns if c.name in wanted and c.name not in unwanted]
-
-
-def levels_in(labels: Labels, rows: Ints) -> tuple[list[Label | None], Ints]:
-    """The levels that these rows hold, missing last; and every row's index among them, or −1."""
-    every: list[Label | None] = [*labels.levels, None]
-    held = np.zeros(len(every), dtype=bool)
-    held[labels.codes[rows]] = True
-    recoded = np.where(held, held.cumsum() - 1, -1)
-    return [every[level] for level in np.flatnonzero(held).tolist()], recoded[labels.codes]
-
-
-def recode(labels: Labels, levels: list[Label | None], *, as_written: bool) -> Ints:
-    """Each row's index in another table's `levels`; −1 where it is none of them."""
-
-    def key(level: Label | None) -> str | None:
-        return None if level is None else level_key(level, as_written=as_written)
-
-    known = {key(level): index for index, level in enumerate(levels)}
-    found = [known.get(key(level), -1) for level in (*labels.levels, None)]
-    return np.array(found, dtype=np.int64)[labels.codes]
-
-
-def lookalike_notices(name: str, labels: Labels, as_written: bool) -> list[Notice]:
-    if not labels.lookalikes:
-        return []
-    found = f"In {quoted(name)}, {listed(labels.lookalikes[0])} differ only by case or spaces"
-    if as_written:
-        advice = "are separate levels. Take the column out of 'categorical' to merge them"
-        return [notice("similar_labels", f"{found}, and {advice}.")]
-    advice = "count as one level. List the column in 'categorical' to keep them apart"
-    return [notice("labels_merged", f"{found}, and {advice}.")]
 
 
 def _matched(table: Table, column: CategoricalInput, rows: Ints) -> tuple[Ints, list[Notice]]:
@@ -143,11 +180,3 @@ def _matched(table: Table, column: CategoricalInput, rows: Ints) -> tuple[Ints, 
         "select again with such rows."
     )
     return codes, [notice("unseen_level", message)]
-
-
-def _refuse_other_kind(table: Table, wanted: Column) -> None:
-    filled = np.flatnonzero(~np.isnan(table.numbers(wanted.name)))
-    if len(filled):
-        expected = "dates, such as 2024-01-31" if wanted.kind == "date" else "numbers"
-        problem = f"is not what the model was trained on. Send {expected}."
-        raise table.cell_error("wrong_column_kind", int(filled[0]), wanted.name, problem)

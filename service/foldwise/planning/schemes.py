@@ -12,6 +12,7 @@ from foldwise.data.table import Table
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
 from foldwise.planning.copies import copy_groups
+from foldwise.planning.groups import likely_group_notices
 from foldwise.planning.study import Study
 from foldwise.schemas.selection_request import ValidationSpec
 from foldwise.selection import copies
@@ -79,6 +80,8 @@ def filled_validation(
         raise UnusableError("inapplicable_option", detail, "/validation/copies")
     if asked.order_by is not None:
         notices += _undated_rows(asked.order_by, study)
+    if shuffles and asked.group_by is None:
+        notices += likely_group_notices(study)
     defaults = {**METHODS[asked.method].defaults, "stratify": classifies and shuffles}
     unset = {key: value for key, value in defaults.items() if getattr(asked, key) is None}
     return asked.model_copy(update=unset), notices

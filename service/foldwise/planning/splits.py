@@ -92,7 +92,7 @@ def plan_splits(
 def _separate_test_set(
     table: Table, study: Study, weights: str | None, how: ValidationSpec, limits: Limits
 ) -> tuple[TestSet, list[Notice]]:
-    sample, notices = study.test_sample(table, weights, limits)
+    table, sample, notices = study.test_sample(table, weights, limits)
     overlaps, more = overlap_with_training(how, sample, table, study)
     return TestSet(sample, schemes.clusters_in(table, sample.rows, how), overlaps), notices + more
 

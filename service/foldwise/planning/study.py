@@ -1,16 +1,21 @@
 """From a table and a request to the rows, features and target that models see."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
+from foldwise.data.moments import measure
 from foldwise.data.sample import Observations, Sample
-from foldwise.data.table import Label, Table
+from foldwise.data.table import Label, Table, escaped
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, Task, notice
+from foldwise.ingest.rereading import as_trained, with_missing
 from foldwise.limits import Limits, check_cells
-from foldwise.planning.inputs import Inputs
+from foldwise.model.inputs import NumericInput
+from foldwise.planning.inputs import Inputs, Missing, choose_inputs, describe_numeric, read_features
+from foldwise.planning.sentinels import Sentinel, sentinel_notices, sentinels
 from foldwise.planning.target import Target, describe_target, target_name
 from foldwise.schemas.selection_request import ModellingSpec
 from foldwise.wording import counted
@@ -26,20 +31,33 @@ class Study:
     target: Target
     inputs: Inputs
     sample: Sample  # Every usable row.
+    missing: Missing
     notices: list[Notice]
+
+    def numeric_inputs(self, sample: Sample) -> list[NumericInput]:
+        """For a model that is fitted to these rows."""
+        return describe_numeric(self.table, self.inputs.numeric, sample.moments, self.missing)
 
     def test_sample(
         self, table: Table, weights_column: str | None, limits: Limits
-    ) -> tuple[Sample, list[Notice]]:
-        """Another table's rows, read the same way. Weights are used if it has them."""
+    ) -> tuple[Table, Sample, list[Notice]]:
+        """Another table read the same way, and its rows. Weights are used if it has them."""
+        table = with_missing(table, self.missing)
+        column = self.table.column(self.target.name, "/target")
+        if self.target.task == "regression":
+            table.column(column.name, table.pointer)
+            position = self.table.numeric_positions([column.name])
+            own = measure(self.table.values, position, self.sample.rows, self.sample.weights)
+            table = as_trained(table, describe_numeric(self.table, [column], own, {}))
         weighted = weights_column if weights_column in table.positions else None
         weights, rows, of_weights = _weights(table, weighted)
         check_cells(table.row_count, len(self.sample.targets), "classes", limits)
         targets, rows, of_rows = self.target.read(table, rows)
-        features, of_inputs = self.inputs.read(table, rows)
+        numeric, categorical = self.numeric_inputs(self.sample), self.inputs.categorical
+        table, features, of_inputs = read_features(table, numeric, categorical, rows)
         sample = Sample(Observations(features, targets, weights), rows)
         _check_magnitudes(sample, self.inputs, self.target, table)
-        return sample, [*table.notices, *of_weights, *of_rows, *of_inputs]
+        return table, sample, [*table.notices, *of_weights, *of_rows, *of_inputs]
 
 
 def make_study(
@@ -61,43 +79,78 @@ def make_study(
                 raise UnusableError("conflicting_columns", detail, f"/{key}")
             roles[column] = key
 
-    weights, rows, of_weights = _weights(table, spec.weights)
-    as_written = name in spec.categorical
-    target, of_target = describe_target(
-        table, name, rows, task=task, positive_label=positive_label, as_written=as_written
-    )
-    check_cells(table.row_count, len(target.output_labels), "classes", limits)
-    targets, rows, of_rows = target.read(table, rows)
-    inputs, features, of_inputs = Inputs.choose(spec, table, roles, rows)
-    check_cells(len(rows), features.width, "columns, counting each level of a category", limits)
-    sample = Sample(Observations(features, targets, weights), rows)
-    _check_magnitudes(sample, inputs, target, table)
-    notices = [*table.notices, *of_weights, *of_target, *of_rows, *of_inputs]
-    return Study(table, target, inputs, sample, notices)
+    def study_with(missing: Missing, table: Table) -> Study:
+        table = with_missing(table, missing)
+        weights, rows, of_weights = _weights(table, spec.weights)
+        as_written = name in spec.categorical
+        target, of_target = describe_target(
+            table, name, rows, task=task, positive_label=positive_label, as_written=as_written
+        )
+        check_cells(table.row_count, len(target.output_labels), "classes", limits)
+        targets, rows, of_rows = target.read(table, rows)
+        inputs, features, of_inputs = choose_inputs(spec, table, roles, missing, rows, targets)
+        check_cells(len(rows), features.width, "columns, counting each level", limits)
+        sample = Sample(Observations(features, targets, weights), rows)
+        _check_magnitudes(sample, inputs, target, table)
+        notices = [*table.notices, *of_weights, *of_target, *of_rows, *of_inputs]
+        return Study(table, target, inputs, sample, missing, notices)
+
+    study = study_with(_declared_missing(spec, table), table)
+    settled = spec.missing if isinstance(spec.missing, dict) else {}
+    found = [own for own in _sentinels(study) if own.name not in settled]
+    if certain := {
+        own.name: [*study.missing.get(own.name, []), own.value] for own in found if own.is_certain
+    }:
+        study = study_with({**study.missing, **certain}, study.table)
+    return replace(study, notices=study.notices + sentinel_notices(found))
+
+
+def _declared_missing(spec: ModellingSpec, table: Table) -> Missing:
+    if isinstance(spec.missing, list):
+        return dict.fromkeys(table.positions, spec.missing)
+    for name in spec.missing or ():
+        table.column(name, f"/missing/{escaped(name)}")
+    return spec.missing or {}
+
+
+def _sentinels(study: Study) -> Iterator[Sentinel]:
+    names, low, high = _ranges(study.sample, study.inputs, study.target)
+    return sentinels(study.table, names, low, high, study.sample.rows)
+
+
+def _ranges(sample: Sample, inputs: Inputs, target: Target) -> tuple[list[str], Floats, Floats]:
+    """The name, least and greatest value of each column that is used as numbers."""
+    names = [column.name for column in inputs.numeric]
+    low, high = sample.moments.low, sample.moments.high
+    if target.labels:
+        return names, low, high
+    targets = sample.targets
+    return [*names, target.name], np.append(low, targets.min()), np.append(high, targets.max())
 
 
 def _weights(table: Table, name: str | None) -> tuple[Floats, Ints, list[Notice]]:
     """Every row's weight, and the rows that count."""
+    rows = table.data_rows
     if name is None:
-        return np.ones(table.row_count), np.arange(table.row_count), []
-    weights = table.numbers(name).copy()
+        return np.ones(table.row_count), rows, []
+    weights = np.zeros(table.row_count)
+    weights[rows] = table.numbers(name)[rows]
     if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= _HEAVIEST)))):
         problem = f"is not a weight. Send a number from 0 to {_HEAVIEST:g}."
         raise table.cell_error("invalid_weight", int(bad[0]), name, problem)
     if weights.max() < _LIGHTEST:
         detail = f"Every weight in {quoted(name)} is zero, or nearly. Give some rows weight."
         raise UnusableError("invalid_weight", detail, "/weights")
-    rows = np.flatnonzero(weights > _LIGHTEST * weights.max())
-    message = f"Left out {counted(len(weights) - len(rows), 'row')} of weight zero."
-    return weights, rows, [notice("rows_without_weight", message)] * (len(rows) < len(weights))
+    kept = np.flatnonzero(weights > _LIGHTEST * weights.max())
+    message = f"Left out {counted(len(rows) - len(kept), 'row')} of weight zero."
+    return weights, kept, [notice("rows_without_weight", message)] * (len(kept) < len(rows))
 
 
 def _check_magnitudes(sample: Sample, inputs: Inputs, target: Target, table: Table) -> None:
-    low = np.append(sample.moments.low, sample.targets.min())
-    high = np.append(sample.moments.high, sample.targets.max())
+    names, low, high = _ranges(sample, inputs, target)
     extreme = (np.maximum(high, -low) > _LARGEST) | ((low < high) & (high < low + _SMALLEST))
     if extreme.any():
-        name = [*(column.name for column in inputs.numeric), target.name][extreme.argmax()]
+        name = names[extreme.argmax()]
         row = sample.rows[np.nanargmax(np.abs(table.numbers(name)[sample.rows]))]
         problem = f"is too extreme to square. Rescale to between {_SMALLEST:g} and {_LARGEST:g}."
         raise table.cell_error("extreme_value", int(row), name, problem)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.data.arrays import Bools, Floats, Ints
-from foldwise.data.table import Label, Table, level_key
+from foldwise.data.table import Label, Labels, Table
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, Task, notice
-from foldwise.planning.inputs import levels_in, lookalike_notices, recode
+from foldwise.planning.levels import levels_in, lookalike_notices, recode
 from foldwise.selection.truth import class_codes
 from foldwise.wording import counted, listed
 
@@ -83,11 +83,11 @@ def describe_target(
     if len(classes) > 2:
         _refuse_positive_label(positive_label)
     elif positive_label is not None:
-        keys = [level_key(label, as_written=as_written) for label in (*classes, positive_label)]
-        if keys[2] not in keys[:2]:
+        positive = Labels((positive_label,), np.zeros(1, np.int64))
+        if (index := recode(positive, [*classes], as_written=as_written)[0]) < 0:
             detail = f"{quoted(positive_label)} is not a class. Choose from {listed(classes)}."
             raise UnusableError("unknown_label", detail, "/positive_label")
-        classes = classes[::-1] if keys[2] == keys[0] else classes
+        classes = classes[::-1] if index == 0 else classes
     return Target(name, classes, as_written), lookalike_notices(name, labels, as_written)
 
 

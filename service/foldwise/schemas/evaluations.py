@@ -6,10 +6,10 @@ from pydantic import Field
 
 from foldwise.fields import Label, Notice, Number, Schema
 from foldwise.schemas.classification import Confusion, Roc
-from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.datasets import Dataset, ReadingSpec
 
 
-class EvaluationSpec(Schema):
+class EvaluationSpec(ReadingSpec):
     target: str | None = None
     """The column of true labels, with two classes. Only the matrix form needs none."""
     scores: Annotated[list[str], Field(min_length=1, max_length=100)]

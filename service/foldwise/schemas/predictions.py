@@ -6,10 +6,10 @@ from pydantic import model_validator
 
 from foldwise.fields import Label, Notice, Schema, Share
 from foldwise.model.document import ModelDocument
-from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.datasets import Dataset, ReadingSpec
 
 
-class PredictionSpec(Schema):
+class PredictionSpec(ReadingSpec):
     model: ModelDocument | None = None
     """As a selection returned it under `include: ["model"]`."""
     model_id: str | None = None

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
-from foldwise.fields import Label, Number, Positive, Schema, Seed, Share, Task, refuse_unless
-from foldwise.schemas.datasets import Dataset
+from foldwise.fields import Items, Label, Number, Positive, Schema, Seed, Share, Task, refuse_unless
+from foldwise.schemas.datasets import Dataset, ReadingSpec
 from foldwise.schemas.models import ModelSpec
 
 MetricName = Literal[
@@ -22,6 +22,9 @@ _VALIDATION_KEYS = {
     "order_by": {"forward"},
     "gap": {"forward"},
 }
+
+
+MissingValues = Annotated[Items[Label], Field(max_length=100)]
 
 
 class ValidationSpec(Schema):
@@ -99,7 +102,7 @@ class MaxFalsePositiveRate(Schema):
     """Flag at most this share of the negative rows."""
 
 
-class ModellingSpec(Schema):
+class ModellingSpec(ReadingSpec):
     """What to predict, from what, and with which models."""
 
     target: str | None = None
@@ -110,6 +113,8 @@ class ModellingSpec(Schema):
     """Leave these columns out."""
     categorical: list[str] = Field(default=[])
     """Treat these columns as categories, exactly as written."""
+    missing: MissingValues | dict[str, MissingValues] | None = None
+    """Values that stand for a missing cell, such as -999: in every column, or by column."""
     weights: str | None = None
     """A column of row weights, none negative."""
     standardize: StrictBool = True

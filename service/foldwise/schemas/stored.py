@@ -2,16 +2,16 @@
 
 from datetime import datetime
 
-from foldwise.fields import Schema
-from foldwise.schemas.datasets import ColumnSummary, Dataset
+from foldwise.fields import Notice, Schema
+from foldwise.schemas.datasets import ColumnSummary, Dataset, ReadingSpec
 
 
-class DatasetRequest(Schema):
+class DatasetRequest(ReadingSpec):
     dataset: Dataset
 
 
-class DatasetSpec(Schema):
-    """A request to store a dataset holds nothing else."""
+class DatasetSpec(ReadingSpec):
+    """A request to store a dataset has no options of its own."""
 
 
 class Stored(Schema):
@@ -28,6 +28,8 @@ class DatasetEntry(Stored):
 
 class DatasetDescription(DatasetEntry):
     columns: list[ColumnSummary]
+    notices: list[Notice]
+    """The choices made in reading it."""
 
 
 class ModelEntry(Stored):

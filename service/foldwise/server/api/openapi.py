@@ -116,7 +116,8 @@ def _form(request: type[BaseModel]) -> Json:
         parts["model_id"] = text("A stored model.")
     if "assessment" in keys:
         parts["test"] = file("A second file with the same columns, to estimate the error on.")
-    if len(keys) > 1:
+    parts["encoding"] = text("Of a CSV or TSV file, if it is not UTF-8.")
+    if len(keys) > 2:
         parts["spec"] = text("The rest of the JSON body.")
     return {"type": "object", "required": ["dataset"], "properties": parts}
 

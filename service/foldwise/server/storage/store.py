@@ -51,6 +51,7 @@ class Store:
                 rows=table.row_count,
                 column_count=len(table.columns),
                 columns=[{"name": column.name, "kind": column.kind} for column in table.columns],
+                notices=[own.model_dump() for own in table.notices],
             )
             record = connection.execute(insert.returning(datasets)).one()
         return DatasetDescription.model_validate(record, from_attributes=True)

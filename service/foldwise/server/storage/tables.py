@@ -13,7 +13,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"  # The newest file in migrations/versions.
+REVISION = "0002"  # The newest file in migrations/versions.
 
 metadata = MetaData()
 
@@ -27,6 +27,7 @@ datasets = Table(
     Column("rows", BigInteger, nullable=False),
     Column("column_count", Integer, nullable=False),
     Column("columns", JSON, nullable=False),
+    Column("notices", JSON, nullable=False, server_default="[]"),
     Index("datasets_by_owner", "owner", "id"),
 )
 
