@@ -65,6 +65,13 @@ def test_a_frame_in_the_matrix_form_keeps_its_names(door, frame):
     assert found.predict({"X": frame[frame.columns[::-1]]}) == expected
 
 
+def test_a_named_index_is_read_as_from_parquet(door, frame, tmp_path):
+    frame.index = pd.Index(np.random.default_rng(0).permutation(9000)[:400], name="who")
+    frame.to_parquet(tmp_path / "frame.parquet")
+    expected = foldwise.select(tmp_path / "frame.parquet", "churned", **QUICK)
+    assert door.select(frame, "churned", **QUICK) == expected
+
+
 def test_a_test_set_may_be_a_frame(door, frame):
     options = {"models": QUICK["models"]}
     found = door.select(frame[:300], "churned", test=frame[300:], **options)
