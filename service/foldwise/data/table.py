@@ -76,7 +76,7 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Fault:
+class BadCell:
     """The first cell that keeps a column from being read as its kind."""
 
     code: str
@@ -101,7 +101,7 @@ class Column:
     name: str
     kind: Kind
     spellings: Spellings | None = field(default=None, compare=False)  # None if all are 0.
-    fault: Fault | None = None
+    fault: BadCell | None = None
     notation: Notation = BARE
 
 

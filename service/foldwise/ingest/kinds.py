@@ -7,8 +7,8 @@ import numpy as np
 
 from foldwise.data.arrays import Bools, Floats
 from foldwise.data.table import (
+    BadCell,
     Column,
-    Fault,
     Form,
     Label,
     Mark,
@@ -152,7 +152,7 @@ class ColumnReader:
 
     def _unit(
         self, values: Floats, spellings: Spellings, units: Floats
-    ) -> tuple[str, Fault | None]:
+    ) -> tuple[str, BadCell | None]:
         """The column's usual unit, and the first cell that has another."""
         if not units.any():
             return "", None
@@ -166,11 +166,11 @@ class ColumnReader:
         if is_bare.sum() > is_usual.sum():
             problem = "is not a bare number, unlike others in its column. Write them all alike."
             code = "mixed_spellings" if unit == "%" else "stray_text"
-            return "", Fault(code, int(is_usual.argmax()), problem)
+            return "", BadCell(code, int(is_usual.argmax()), problem)
         problem = f"is not in {quoted(unit)}, as {quoted(example)} is. Write all in one unit."
-        return unit, Fault("mixed_spellings", int(is_odd.argmax()), problem)
+        return unit, BadCell("mixed_spellings", int(is_odd.argmax()), problem)
 
-    def _as_levels(self, values: Floats, spellings: Spellings) -> Fault:
+    def _as_levels(self, values: Floats, spellings: Spellings) -> BadCell:
         """Turn the column's numbers into words, since here they are levels like any other."""
         sorts = self.lexicon[:, 0]
         row = next(
@@ -195,7 +195,7 @@ def _is_sparse_measure(values: Floats, spellings: Spellings) -> bool:
 
 def _fill(
     values: Floats, sorts: Floats, first: Floats, second: Floats, sort: Sort, usual: bool | None
-) -> tuple[bool | None, Fault | None]:
+) -> tuple[bool | None, BadCell | None]:
     """Fill `values` in by the convention that most words allow, or else by the `usual` one.
 
     Gives whether that was the first of the two, if anything shows it.
@@ -215,6 +215,6 @@ def _fill(
     return takes_first, next(found, None)
 
 
-def _fault(code: str, row: int, sort: Sort) -> Fault:
+def _fault(code: str, row: int, sort: Sort) -> BadCell:
     what, example = ("date", "2024-01-31") if sort == Sort.DATE else ("number", "1234.5")
-    return Fault(code, row, _PROBLEMS[code].format(what=what, example=example))
+    return BadCell(code, row, _PROBLEMS[code].format(what=what, example=example))

@@ -13,7 +13,7 @@ from mmap import mmap
 import msgspec
 import numpy as np
 
-from foldwise.data.table import BARE, Column, Fault, Form, Kind, Label, Mark, Notation, Table
+from foldwise.data.table import BARE, BadCell, Column, Form, Kind, Label, Mark, Notation, Table
 from foldwise.fields import notice
 
 _MAGIC, _VERSION, _ALIGNMENT = b"FWTABLE\0", 2, 64
@@ -23,7 +23,7 @@ _UNKNOWN = Notation(unit=None)
 
 class _Header(msgspec.Struct):
     rows: int
-    columns: list[tuple[str, Kind, bool, Fault | None]]  # The flag: whether it has spellings.
+    columns: list[tuple[str, Kind, bool, BadCell | None]]  # The flag: whether it has spellings.
     words: list[Label]
     form: Form
     default_target: str | None
