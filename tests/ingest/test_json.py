@@ -100,7 +100,7 @@ def test_a_faulty_dataset_is_refused_at_its_place(dataset, code, place):
 @pytest.mark.parametrize(
     ("body", "advice"),
     [
-        (b'{"dataset":\n{"X": [[NaN]]}}', "(byte 20). It has no NaN or Infinity: for a missing"),
+        (b'{"dataset":\n{"X": [[NaN]]}}', "(byte 20). In place of NaN or Infinity, send null"),
         (b'{"dataset": {"X": [[-Infinity]]}}', "send null"),
         (b'{"dataset": {"X": [["\\ud800"]]}, "target": "y"}', "byte 2"),
         (b'{"dataset": {"X": [["\\udc00"]]}, "target": "y"}', "byte 2"),

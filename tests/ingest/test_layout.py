@@ -115,6 +115,10 @@ def test_totals_of_a_long_table_and_of_both_signs():
         assert from_file(as_file(with_row(signed, signed.sum().round(2).tolist()))).row_count == 30
 
 
+def test_a_total_of_which_one_row_is_half():
+    assert from_file(f"{CSV}1,{Y + 9}\n,{2 * Y + 9}\n".encode()).row_count == 61
+
+
 def test_json_rows_keep_their_result_even_if_they_are_totals(clean):
     assert len(predicted(clean["model"], TOTALS["json"])["values"]) == 61
 

@@ -119,6 +119,11 @@ def test_another_unit_than_the_models_is_refused(trained, cell, named):
     assert all(part in error.detail for part in named)
 
 
+def test_text_where_the_model_needs_numbers():
+    error = refusal(values, selected(spelled_as("{} mm"))["model"], "4 mm", "long", "short")
+    assert (error.code, error.detail.split(" is ")[0][-6:]) == ("not_numeric", "'long'")
+
+
 def test_shares_and_percentages_are_interchangeable():
     for frame in spelled_as("{}%"), FRAME.assign(x=FRAME["x"] / 100):
         model = selected(frame)["model"]

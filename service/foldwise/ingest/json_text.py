@@ -54,7 +54,7 @@ def split_object(
             raise _misshapen(view, keys, pointer, what) from None
     except UNREADABLE as error:
         has_nan = re.search(rb"[\[,:]\s*-?(NaN|Infinity)\s*[,\]}]", view)
-        advice = "It has no NaN or Infinity: for a missing cell, send null" if has_nan else _ADVICE
+        advice = "In place of NaN or Infinity, send null" if has_nan else _ADVICE
         detail = f"{what} is not valid JSON. {error}. {advice}."
         raise UnparseableError("invalid_json", detail, pointer or None) from None
     except RecursionError:

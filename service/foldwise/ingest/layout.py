@@ -19,6 +19,7 @@ HEAD_ROWS = 100  # As many as `find_header` needs to see.
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 _MOST_CELLS_TO_JUDGE = 200
+_CLEAR_LEAD = 50
 
 
 def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, list[Notice]]:
@@ -92,7 +93,10 @@ def decimal_mark(rows: Iterable[Iterable[str]]) -> Mark | None:
     """The mark shown by most of the first numbers that can be read only one way."""
     marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
     readings = filter(None, map(read_number, islice(marked, 200)))
-    lead = sum(math.isnan(reading.second) - math.isnan(reading.first) for reading in readings)
+    lead = 0
+    for reading in readings:
+        if abs(lead := lead + math.isnan(reading.second) - math.isnan(reading.first)) > _CLEAR_LEAD:
+            break
     return None if lead == 0 else "." if lead > 0 else ","
 
 

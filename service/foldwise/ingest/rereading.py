@@ -103,7 +103,10 @@ def _read_as(
         _read_points_as_thousands(values, spellings, _is_lone_column(table))
     mark = None if column.kind == "categorical" else table.decimal_mark
     usual_mark = wanted.decimal_mark or column.notation.decimal_mark
-    return reader.as_numbers(wanted.name, values, spellings, mark, usual_mark)
+    read = reader.as_numbers(wanted.name, values, spellings, mark, usual_mark)
+    if column.kind == "categorical" and read.fault and read.fault.code == "stray_text":
+        return replace(read, fault=replace(read.fault, code="not_numeric"))
+    return read
 
 
 def _read_points_as_thousands(values: Floats, spellings: Spellings, is_all_text: bool) -> None:

@@ -39,6 +39,7 @@ class Reading(NamedTuple):
 
 
 _MISSING, _TEXT = Reading(Sort.MISSING), Reading(Sort.TEXT)
+_INFINITE = Reading(Sort.TEXT, math.inf, math.inf)  # Text, since "inf" may be a level.
 SECONDS = "s"  # The unit of every duration.
 _SPACES = " \u00a0\u202f\u2009"
 # Letters before a number make a label, such as "Plan 2", unless they are one of these.
@@ -150,10 +151,9 @@ def read_word(word: Label) -> Reading:
         return Reading(Sort.NUMBER, float(text), float(text))
     if len(text) > _LONGEST:
         return _TEXT
-    if _INFINITY.fullmatch(text):  # Text, since it may be a level; but among numbers, infinite.
-        return Reading(Sort.TEXT, math.inf, math.inf)
-    readers = _read_iso_date, read_number, _read_duration, _read_date
-    return next(filter(None, (read(text) for read in readers)), _TEXT)
+    if found := _read_iso_date(text) or read_number(text) or _read_date(text):
+        return found
+    return _INFINITE if _INFINITY.fullmatch(text) else _read_duration(text) or _TEXT
 
 
 def unit_of(word: Label) -> str:
@@ -170,6 +170,7 @@ def unit_key(unit: str) -> int:
     return zlib.crc32(unit.encode())
 
 
+@lru_cache(1024)
 def is_sign(unit: str) -> bool:
     """Whether it is a currency or %, so that what it stands by is surely a number."""
     return bool(_IS_SIGN.fullmatch(unit))
@@ -187,12 +188,15 @@ def read_number(text: str) -> Reading | None:
         return None
     minus = "" if signs in ("", "+") else "-"
     exponent = exponent or ("e-2" if after == "%" else "")
-    point, comma = (
-        float(minus + digits.translate(_BARE_DIGITS[mark]) + exponent)
-        if _DIGITS[mark].fullmatch(digits)
-        else math.nan
-        for mark in ".,"
-    )
+    if digits.isdigit():
+        point = comma = float(minus + digits + exponent)
+    else:
+        point, comma = (
+            float(minus + digits.translate(_BARE_DIGITS[mark]) + exponent)
+            if _DIGITS[mark].fullmatch(digits)
+            else math.nan
+            for mark in ".,"
+        )
     if math.isnan(point) and math.isnan(comma):
         return None
     unit = before + after

@@ -14,6 +14,7 @@ from foldwise.ingest.rereading import retyped
 _TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
 _FOOTER_ROWS = 4  # Beside the totals there may be means, or a note.
 _LEAST_TERMS = 5  # 10, 20, 30, 60 may well be data.
+_MANY_TERMS = 15
 _STANDS_OUT = 3  # Times the largest term. A column that doubles reaches 2.
 _ROUNDING = 0.005  # A sheet sums its cells before it rounds them for show.
 _SMALL_TABLE = 300  # In a longer one, even a sum of both signs stands out.
@@ -76,9 +77,11 @@ def _are_sums(rows: Floats, terms: Floats, tolerance: float) -> Bools:
 
 
 def _has_a_large_sum(rows: Floats, terms: Floats) -> bool:
-    """One sum that dwarfs its terms is proof."""
+    """One sum is proof if it dwarfs its terms, or is exactly that of many positive ones."""
     stands_out = abs(rows) > _STANDS_OUT * abs(terms).max(axis=0)
-    return bool((stands_out & _are_sums(rows, terms, _ROUNDING)).any())
+    are_many = ((terms > 0).sum(axis=0) >= _MANY_TERMS) & (terms >= 0).all(axis=0)
+    is_exact = are_many & _are_sums(rows, terms, 1e-12)
+    return bool((is_exact | stands_out & _are_sums(rows, terms, _ROUNDING)).any())
 
 
 def _is_mostly_exact_sums(row: Floats, terms: Floats) -> bool:

@@ -49,7 +49,7 @@ def _numbers_a_sorting(values: Floats, targets: Floats) -> bool:
     if len(values) < _LEAST_ROWS or not _runs_one_way(values):
         return False
     changes = np.count_nonzero(np.diff(targets).any(axis=0))
-    if 2 * changes < len(values) and np.ptp(values) > _MOST_MEAN_GAP * len(values):
+    if changes < _LEAST_ROWS and np.ptp(values) > _MOST_MEAN_GAP * len(values):
         return False  # More likely a measurement, and the target its bands.
     if len(targets) > 1:
         return bool(changes < len(targets))

@@ -16,7 +16,7 @@ _SUBJECTS = re.compile(
 )
 _QUANTITIES = re.compile(
     r"(dose|dosage|time|year|yr|quarter|month|week|day|date|hour|minute|second|age|period|step|"
-    r"epoch|cycle|trial|visit|size|count|level|temp|temperature|depth|distance|length|height|"
+    r"epoch|cycle|trial|visit|size|count|temp|temperature|depth|distance|length|height|"
     r"weight|price|score|mass|amount|concentration)s?|mg|t"
 )
 

@@ -14,7 +14,8 @@ from foldwise.fields import Notice, notice
 from foldwise.wording import counted, listed
 
 _CODE = re.compile(r"-?9{2,}[78]?(\.9+)?|-?(7{3,}|8{3,})|-(1|9|32768)|2147483647")
-_LEAST_VALUES = 5  # Among fewer, any value is far from the rest.
+_HEAD_ROWS = 20  # Enough to rule out nearly every column.
+_LEAST_VALUES = 5  # Beside fewer, −1 is as likely a level of a scale.
 
 
 class Sentinel(NamedTuple):
@@ -47,19 +48,21 @@ def sentinels(
     table: Table, names: list[str], low: Floats, high: Floats, rows: Ints
 ) -> Iterator[Sentinel]:
     """Among the lowest and highest values of these columns."""
-    for ends in low, high:
-        for at in np.flatnonzero((ends == -1) | (ends == -9) | (abs(ends) >= 99)).tolist():
+    may_be_digit = np.isin(low, (-1, -9)) & (high >= _LEAST_VALUES)
+    head = table.values[rows[:_HEAD_ROWS]].take(table.numeric_positions(names), axis=1)
+    stands_high = (high >= 99) & ~(((low + high) / 2 < head) & (head < high)).any(axis=0)
+    for ends, may_be_code in (low, may_be_digit | (low <= -99)), (high, stands_high):
+        for at in np.flatnonzero(may_be_code).tolist():
             if not _CODE.fullmatch(f"{(end := float(ends[at])):.12g}"):
                 continue
             values = table.numbers(names[at])[rows]
             count, rest = int((values == end).sum()), values[abs(values - end) > 0]
-            if len(distinct := np.unique(rest)) < _LEAST_VALUES - 3 * (abs(end) >= 99):
+            if len(distinct := np.unique(rest)) < (2 if abs(end) >= 99 else _LEAST_VALUES):
                 continue
             gap, span = abs(distinct - end).min(), np.ptp(distinct)
+            # In spans of the other values. A code that recurs, or alone has its sign, needs less.
             is_lone_negative = end < 0 <= distinct[0]
-            if end <= -99 and is_lone_negative and (count > 1 or gap > span):
-                yield Sentinel(names[at], spelled(end, 0), count, is_certain=True)
-            elif gap > span * (1 if count > 1 else 3) or (
-                is_lone_negative and count > 1 and gap > span / 5
-            ):
-                yield Sentinel(names[at], spelled(end, 0), count, is_certain=False)
+            least_gap = (1 if count > 1 else 3) / (5 if is_lone_negative else 1)
+            is_certain = is_lone_negative and end <= -99 and (count > 1 or gap > span)
+            if is_certain or gap > least_gap * span:
+                yield Sentinel(names[at], spelled(end, 0), count, bool(is_certain))
