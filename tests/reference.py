@@ -146,6 +146,9 @@ def weighted_quantile(values, w, quantile):
     return (low + high) / 2
 
 
+SOLVERS = {"ridge": ridge, "lad": lad, "kernel_ridge": kernel_ridge}
+
+
 def predict(data, targets, model, train, test, standardize=True, prepared_on=None):
     """test rows × outputs. `model` is a candidate: family, lambda, and maybe more."""
     x = prepare(data, train if prepared_on is None else prepared_on, standardize)
@@ -157,7 +160,7 @@ def predict(data, targets, model, train, test, standardize=True, prepared_on=Non
     if model["family"] == "lad":
         beta, intercept = lad(*problem, model.get("quantile") or 0.5)
     else:
-        beta, intercept = {"ridge": ridge, "kernel_ridge": kernel_ridge}[model["family"]](*problem)
+        beta, intercept = SOLVERS[model["family"]](*problem)
     return x[test] @ beta + intercept
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from foldwise import parallel
+from foldwise.data.sample import Features, Observations, Sample
 from foldwise.ingest.request import Body, read_request
 from foldwise.limits import Limits
 from foldwise.operations.context import Context
@@ -99,6 +100,13 @@ def classification(seed, rows=120, columns=3, *, share=0.5, separation=1.0):
     x = random.normal(size=(rows, columns))
     x[:, 0] += separation * y
     return Data(x, y)
+
+
+def sample_of(x, targets, weights):
+    """Every row of a numeric matrix. `targets` is outputs × rows."""
+    no_levels = np.empty((len(x), 0), np.int64), np.empty(0, np.int64)
+    features = Features(np.ascontiguousarray(x), np.arange(x.shape[1]), *no_levels)
+    return Sample(Observations(features, targets, weights), np.arange(len(x)))
 
 
 def ridge(*lambdas, **options):

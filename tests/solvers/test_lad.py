@@ -5,9 +5,10 @@ import os
 import numpy as np
 import pytest
 
-from foldwise.data.sample import Blocks, Features, Observations, Sample
+from foldwise.data.sample import Blocks
 from foldwise.solvers.lad.family import Lad, LadOptions
 from tests import reference
+from tests.support import sample_of
 
 KINDS = [
     *("smooth", "integers", "repeated rows", "two values", "indicators"),
@@ -43,9 +44,7 @@ def problem(kind, seed):
 
 
 def lad_path(x, y, weights, quantile=0.5, intercept=True):
-    nothing = np.empty((len(x), 0), np.int64), np.empty(0, np.int64)
-    features = Features(np.ascontiguousarray(x), np.arange(x.shape[1]), *nothing)
-    sample = Sample(Observations(features, y[None], weights), np.arange(len(x)))
+    sample = sample_of(x, y[None], weights)
     lad = Lad(LadOptions(intercept=intercept, quantile=quantile), False, 0, len(x))
     return sample, lad.train(sample, np.zeros(1))
 

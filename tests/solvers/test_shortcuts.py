@@ -1,6 +1,7 @@
 """Each family's fast paths against plain refits. A new family is picked up from the registry."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from foldwise import parallel
 from foldwise.selection import held_out
 from foldwise.solvers.registry import FAMILIES
 from tests import reference
-from tests.support import LOO, UNASSESSED, codes, predict, regression, ridge, select
+from tests.support import LOO, UNASSESSED, codes, predict, regression, ridge, sample_of, select
 
 TALL, WIDE, LONG = (36, 3), (14, 25), (150, 3)
 ROUTES = {
@@ -23,6 +24,18 @@ ROUTES = {
     "many folds": ({"folds": 7}, TALL),
     "folds of a wide table": ({"folds": 3}, WIDE),
 }
+
+
+def own_fit(family, x, y, w, strength, intercept):
+    estimator = family(family.options_type(intercept=intercept), False, 0, len(x))
+    fit = estimator.fit(sample_of(x, y.T.copy(), w), np.array([strength], float))
+    weights = fit.weights[0].T
+    return weights, fit.intercepts[0] - fit.encoder.preparation.centre @ weights
+
+
+# Until a linear family has a plain refit of its own, its shortcuts are held to its single fits.
+for name, family in FAMILIES.items():
+    reference.SOLVERS.setdefault(name, partial(own_fit, family))
 
 
 def grid(family, **options):
