@@ -143,10 +143,9 @@ class Procedure:
     def test(self, train, test):
         """Choose on `train`, then predict `test`."""
         scored = self.score_all(train)
-        members = [self.best(scored)]
+        members, weights = [self.best(scored)], [1]
         if self.spec["ensemble"]:
-            entries = range(len(self.spec["models"]))
-            members = [self.best([c for c in scored if c["entry"] == entry]) for entry in entries]
+            members, weights = self.blend(members[0], scored)
         given = self.data, self.targets
         tested = [
             self.part(
@@ -154,8 +153,46 @@ class Procedure:
             )
             for m in members
         ]
-        validation = [averaged(fold) for fold in zip(*(m["parts"] for m in members), strict=True)]
-        return self.label([averaged(tested)], validation)[0]
+        return self.label([averaged(tested, weights)], blended(members, weights))[0]
+
+    def blend(self, winner, scored):
+        entries = [e for e in range(len(self.spec["models"])) if e != winner["entry"]]
+        others = [self.best([c for c in scored if c["entry"] == entry]) for entry in entries]
+        aim = winner["quantile"] or 0.5
+        members = [winner] + [other for other in others if (other["quantile"] or 0.5) == aim]
+
+        def loss(weights):
+            parts = blended(members, weights)
+            if self.metric in ("mae", "pinball"):
+                return self.mean_over(self.metric, parts)
+            return self.value("mse", pooled(parts))
+
+        rows = pooled(winner["parts"]).rows
+        clusters = self.scheme.clusters(rows)
+        count = len(set(rows if clusters is None or np.ptp(clusters) == 0 else clusters))
+        rows_once = len(rows) / (self.spec["validation"]["repeats"] or 1)
+        count = np.sqrt(rows_once * min(count, rows_once))
+        units = np.eye(len(members))
+        penalties = np.array([loss(unit) for unit in units]) * 5 / np.sqrt(count)
+        counts, tried = np.zeros(len(members)), []
+        for step in range(1, 21):
+            choices = [(counts + unit) / step for unit in units]
+            losses = [loss(weights) + weights**2 @ penalties for weights in choices]
+            counts[np.argmin(losses)] += 1
+            tried.append((min(losses), counts / step))
+        weights = min(tried, key=lambda pair: pair[0])[1]
+
+        if self.classes is not None and len(winner["parts"]) > 1:
+            parts = blended(members, weights)
+            pairs = zip(self.label(parts, parts), winner["parts"], strict=True)
+            gaps = [
+                self.sign * (self.value(self.metric, a) - self.value(self.metric, b))
+                for a, b in pairs
+            ]
+            folds = len(gaps) / (self.spec["validation"]["repeats"] or 1)
+            if np.mean(gaps) > 2 * np.std(gaps, ddof=1) / np.sqrt(folds) + 1e-12:
+                return [winner], [1]
+        return members, weights
 
     def assess(self, splits):
         parts = [self.test(*pair) for pair in pairs_of(splits, len(self.data))]
@@ -173,8 +210,12 @@ def pooled(parts):
     return Part(*(None if column[-1] is None else np.concatenate(column) for column in columns))
 
 
-def averaged(parts):
+def blended(members, weights):
+    return [averaged(fold, weights) for fold in zip(*(m["parts"] for m in members), strict=True)]
+
+
+def averaged(parts, weights):
     scores, centred = (
-        np.mean([vars(p)[key] for p in parts], axis=0) for key in ("scores", "centred")
+        np.average([vars(p)[key] for p in parts], 0, weights) for key in ("scores", "centred")
     )
     return Part(parts[0].rows, scores, centred, parts[0].mean_codes)

@@ -60,3 +60,8 @@ def percent(share: float | None) -> str:
 def brief(value: float) -> str:
     """A setting, such as λ: three digits at most, with no trailing zeros."""
     return number(value, len(f"{abs(value):.2e}".partition("e")[0].replace(".", "").rstrip("0")))
+
+
+def settings(strength: float | None, sigma: float | None, degree: int | None) -> str:
+    said = [f"{name} = {brief(x)}" for name, x in (("λ", strength), ("σ", sigma)) if x is not None]
+    return ", ".join(said + [f"degree {degree}"] * (degree is not None))

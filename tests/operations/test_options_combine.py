@@ -108,7 +108,11 @@ def check(client, seed):
     assert [c["score"] for c in reply["candidates"]] == pytest.approx(
         [c["score"] for c in scored], **close
     )
-    assert reply["selected"]["score"] == pytest.approx(procedure.best(scored)["score"], **close)
+    members, weights = [procedure.best(scored)], [1]
+    if spec["ensemble"]:
+        members, weights = procedure.blend(members[0], scored)
+    heaviest = members[np.argmax(weights)]
+    assert reply["selected"]["score"] == pytest.approx(heaviest["score"], **close)
     if plan.splits.outer or plan.splits.test:
         fraction = spec["assessment"]["fraction"]
         splits = (

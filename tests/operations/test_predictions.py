@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from foldwise.errors import UnusableError
 from tests import reference
 from tests.support import UNASSESSED, codes, predict, regression, ridge, select
 
@@ -35,33 +36,72 @@ def test_a_server_that_never_saw_the_data_predicts_what_a_refit_does(client, nam
     assert values == pytest.approx(expected[:, 0], abs=1e-9)
 
 
-@pytest.mark.parametrize("classes", [0, 2, 3])
-def test_the_documented_evaluator_agrees(classes):
+LEARNED = {"family": "kernel_ridge", "widths": "learned"}
+EVERY_KIND = [
+    *([model] for name, model in MODELS.items() if name != "lad"),
+    None,  # The default blend.
+    ridge(basis={"kind": "additive"}),
+    [{"family": "kernel_ridge", "kernel": "matern"}],
+    [LEARNED | {"kernel": "laplace", "ranked": True, "trend": "linear"}],
+    [LEARNED | {"trend": "additive", "landmarks": 3, "patch_rows": 16}],
+]
+
+
+@pytest.mark.parametrize("models", EVERY_KIND)
+@pytest.mark.parametrize("target", ["number", "log", 2, 3])
+def test_the_documented_evaluator_agrees(target, models):
     page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text()
     documented = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], documented)
-    data = replace(DATA, y=np.array(["p", "q", "r"])[DATA.y.argsort().argsort() * classes // 70])
-    data = data if classes else DATA
-    models = [model for name, model in MODELS.items() if name != "lad" or not classes]
-    model = fitted(data.take(OLD), models, ensemble=True)["model"]
+    data = replace(DATA, y=DATA.y - DATA.y.min() + 1) if target == "log" else DATA
+    if target == "log" and models:
+        models = [model | {"transform": "log"} for model in models]
+    if classes := isinstance(target, int):
+        data = replace(DATA, y=np.array(["p", "q", "r"])[DATA.y.argsort().argsort() * target // 70])
+    model = fitted(data.take(OLD), models, rule="best")["model"]
 
     table = data.take(NEW).dataset()
+    table["data"][0][:4] = 1e6, None, -1e6, "a level never seen"
     reply = predict({"model": model, "dataset": table})
     rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
     found = [documented["predict"](model, row) for row in rows]
-    assert found == (reply["labels"] if classes else pytest.approx(reply["values"], abs=1e-12))
+    assert found == (reply["labels"] if classes else pytest.approx(reply["values"], rel=1e-9))
 
 
-def test_an_ensemble_is_the_mean_of_the_finalists():
+def test_an_ensemble_is_the_weighted_mean_of_its_members():
     reply, table = fitted(DATA, list(MODELS.values()), ensemble=True), DATA.take(NEW).dataset()
-    singles = [
-        predict({"model": fitted(DATA, [m])["model"], "dataset": table}) for m in MODELS.values()
-    ]
-    values = [single["values"] for single in singles]
+    models = [reply["spec"]["models"][member["entry"]] for member in reply["members"]]
+    singles = [predict({"model": fitted(DATA, [m])["model"], "dataset": table}) for m in models]
+    values = np.array([single["values"] for single in singles])
+    weights = [member["weight"] for member in reply["members"]]
     together = predict({"model": reply["model"], "dataset": table})
-    assert together["values"] == pytest.approx(np.mean(values, axis=0))
-    assert together["spread"] == pytest.approx(np.std(values, axis=0))
+    assert together["values"] == pytest.approx(weights @ values)
+    assert together["spread"] == pytest.approx(np.sqrt(weights @ (values - weights @ values) ** 2))
     assert reply["coefficients"] is singles[0]["spread"] is None
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda member: member["curves"].pop(),
+        lambda member: member["curves"][0]["knots"].reverse(),
+        lambda member: member["curves"][0]["values"].pop(),
+        lambda member: member["curves"][0].update(input=4),
+        lambda member: member.update(curves=None),
+        lambda member: member.update(basis={"kind": "polynomial", "degree": 1}),
+        lambda member: member["patches"]["curves"][0].update(input=4),
+        lambda member: member["patches"]["cuts"].pop(),
+        lambda member: member["patches"].update(columns=[99] * len(member["patches"]["cuts"])),
+        lambda member: member["patches"]["centres"][0].pop(),
+        lambda member: member["patches"]["centres"][0][0].pop(),
+        lambda member: member["patches"]["weights"][1].pop(),
+    ],
+)
+def test_damaged_curves_and_patches_are_refused(damage):
+    model = fitted(DATA, EVERY_KIND[-1])["model"]
+    damage(model["members"][0])
+    with pytest.raises(UnusableError, match="At /model"):
+        predict({"model": model, "dataset": DATA.dataset()})
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_a_regression_shows_its_estimate_first_and_its_notices_last():
         "Actual against predicted",
         "Residuals",
     ]
-    assert len(page.select("#choice td.verdict")) == len(response.finalists) == 3
+    assert len(page.select("#choice td.verdict")) == len(response.finalists) > 3
 
 
 @pytest.mark.parametrize(

@@ -5,19 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints, blocks
-from foldwise.data.bases import Basis
+from foldwise.data.curves import Curves
+from foldwise.data.kernels import Rbf
+from foldwise.data.patches import Patches
+from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Features
 from foldwise.parallel import parallel_map
 
+Basis = Polynomial | Rbf
+
 
 @dataclass(frozen=True)
 class Encoder:
-    preparation: Preparation
+    preparation: Preparation | Curves
     basis: Basis | None = None
 
     def width(self, features: Features) -> int:
-        return self.basis.width(features.width) if self.basis else features.width
+        prepared = self.preparation.width(features)
+        return self.basis.width(prepared) if self.basis else prepared
 
     def __call__(self, features: Features, rows: Ints) -> Floats:
         prepared = self.preparation.apply(features, rows)
@@ -31,9 +37,12 @@ class Fit:
     encoder: Encoder
     weights: Floats  # λ × outputs × encoded columns
     intercepts: Floats  # λ × outputs
+    patches: Patches | None = None
+    log_ceiling: float | None = None  # If set, all that gives the target's log, up to this.
 
     def __getitem__(self, steps: slice) -> "Fit":
-        return Fit(self.encoder, self.weights[steps], self.intercepts[steps])
+        linear = self.weights[steps], self.intercepts[steps]
+        return Fit(self.encoder, *linear, self.patches and self.patches[steps], self.log_ceiling)
 
     def predict(self, features: Features, rows: Ints, out: Floats | None = None) -> Floats:
         """λ × outputs × rows."""
@@ -46,4 +55,8 @@ class Fit:
             np.add(products.reshape(lambdas, outputs, -1), intercepts, out=scores[:, :, part])
 
         parallel_map(fill, blocks(len(rows), len(weights) + width + features.width, at_least=64))
+        if self.patches:
+            self.patches.add_to(scores, features, rows)
+        if self.log_ceiling is not None:
+            np.exp(np.minimum(scores, self.log_ceiling), out=scores)
         return scores

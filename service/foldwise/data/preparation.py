@@ -26,6 +26,9 @@ class Preparation:
         factor = np.divide(1, np.sqrt(variance), out=np.zeros(len(mean)), where=variance > 0)
         return cls(mean, mean, factor)
 
+    def width(self, features: Features) -> int:
+        return features.width
+
     def apply(self, features: Features, rows: Ints) -> Floats:
         """rows × features.width."""
         prepared = np.empty((len(rows), features.width))

@@ -1,6 +1,6 @@
 """Features, targets and weights, and subsets of their rows that copy none of the features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -82,6 +82,12 @@ class Sample:
             terms = (cells - moments.mean[columns]) ** 2 * self.weights[:, None]
             found |= (terms > limit[columns] * self.total_weight).any(axis=1)
         return np.flatnonzero(found)
+
+    @cached_property
+    def logged(self) -> "Sample":
+        """The same rows, with the target's log."""
+        targets = np.log(self.observations.targets)
+        return Sample(replace(self.observations, targets=targets), self.rows)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Sample, (self.observations, self.rows)  # Without what it has cached.

@@ -99,11 +99,12 @@ def _leaks(study: Study, sample: Sample, estimates: dict[str, MetricResult]) -> 
 
 def _edges(choice: Choice) -> Iterator[Notice]:
     path = choice.path_of(choice.selected.entry)
+    sample = path.best.estimator.transformed(choice.validation.sample)
     estimator, strength, sigma = path.best.estimator, path.best.strength, path.best.estimator.sigma
     if estimator.options.lambdas:
         if strength > 0 and (side := edge(path.lambdas, strength)):
             yield _edge_notice("lambda", "λ", strength, side)
-    elif side := open_lambda_edge(path):
+    elif (side := open_lambda_edge(path)) and estimator.lambda_range(sample).floor is not None:
         yield notice(
             "lambda_at_grid_edge",
             f"The score was still improving at λ = {brief(strength)}, where the automatic grid "

@@ -13,7 +13,6 @@ from foldwise.planning.study import Study
 from foldwise.schemas import selection_response as reply
 from foldwise.selection.choice import Blend, Choice, Part, fit_candidates
 from foldwise.selection.diagnostics import Trace, trace
-from foldwise.selection.metrics.base import root_sum_of_squares
 from foldwise.selection.roc import fold_average
 from foldwise.selection.runner import Runner
 from foldwise.selection.trials import Candidate
@@ -62,9 +61,7 @@ def describe_finalists(choice: Choice, study: Study, runner: Runner) -> list[rep
             difference = error = 0.0
         elif np.isfinite(finalist.score):
             rival = Blend(validation, [Part(choice.selected.entry, winner, 1.0)])
-            own, other = (validation.measure(blend.held_out)[1][0] for blend in (alone, rival))
-            gap = validation.criterion.metric.as_loss(np.array(finalist.score - winner.score))
-            difference, error = finite(gap.item()), finite(root_sum_of_squares(own - other).item())
+            difference, error = map(finite, alone.excess_over(rival))
         if study.target.labels and np.isfinite(finalist.score):
             own_scores = validation.truth, alone.held_out.scores[0]
             curves = fold_average(*own_scores, reference=own_scores)

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from foldwise.data.arrays import Floats, Ints
-from foldwise.data.bases import Polynomial
 from foldwise.data.fit import Fit
+from foldwise.data.kernels import Rbf
+from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
 from foldwise.data.table import Label, level_key
 from foldwise.planning.study import Study
@@ -17,7 +18,7 @@ from foldwise.schemas.selection_response import Coefficients
 def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
     """For each λ, one formula an output; None where it is not finite."""
     basis, preparation = fit.encoder.basis, fit.encoder.preparation
-    assert basis is None or isinstance(basis, Polynomial)
+    assert isinstance(preparation, Preparation) and not isinstance(basis, Rbf)
     names, order = terms(basis, study)
     values = fit.weights.copy()
     if basis is None:

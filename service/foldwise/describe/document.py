@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from foldwise.model.document import Classes, Member, ModelDocument, Residuals
+from foldwise.model.document import Classes, ModelDocument, Residuals
+from foldwise.model.members import Member
 from foldwise.planning.plan import Plan
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice

@@ -7,14 +7,14 @@ from foldwise.planning.plan import Plan
 from foldwise.schemas.classification import Confusion
 from foldwise.selection.choice import Choice
 from foldwise.selection.estimates import MetricResult
-from foldwise.wording import brief, counted, number, percent
+from foldwise.wording import counted, number, percent, settings
 
 
 def summarise(
     plan: Plan, choice: Choice, estimates: dict[str, MetricResult], confusion: Confusion | None
 ) -> str:
     count = sum(len(path.lambdas) for own in choice.paths for path in own)
-    chosen = f"Chose {_model(choice)} from {counted(count, 'candidate')}"
+    chosen = f"Chose {_model(plan, choice)} from {counted(count, 'candidate')}"
     title, estimate = (metric := plan.procedure.criterion.metric).title, estimates[metric.name]
     measure = f"{'an' if title[0] in 'aAeF' else 'a'} {title}"
     if math.isnan(estimate.value):
@@ -34,15 +34,16 @@ def summarise(
     return f"{chosen}. On {_new_rows(plan)}, expect {result}."
 
 
-def _model(choice: Choice) -> str:
-    estimator, count = choice.selected.candidate.estimator, len(choice.blend.parts)
-    settings = [f"λ = {brief(choice.selected.candidate.strength)}"]
-    if estimator.sigma is not None:
-        settings.append(f"σ = {brief(estimator.sigma)}")
-    if estimator.degree is not None:
-        settings.append(f"degree {estimator.degree}")
-    best = f"{estimator.describe(estimator.options)} ({', '.join(settings)})"
-    return f"the mean of {count} finalists, led by {best}," if count > 1 else best
+def _model(plan: Plan, choice: Choice) -> str:
+    """Every member of a blend is named in `members`; here, the heaviest stands for it."""
+    selected, count = choice.selected, len(choice.blend.parts)
+    estimator, strength = selected.candidate.estimator, selected.candidate.strength
+    name = (plan.spec.models or [])[selected.entry].describe()
+    name += f" with {estimator.gloss}" * bool(estimator.gloss)
+    best = f"{name} ({settings(strength, estimator.sigma, estimator.degree)})"
+    if count == 1:
+        return best
+    return f"a blend of {count} models, {percent(selected.weight)} of it {best},"
 
 
 def _new_rows(plan: Plan) -> str:

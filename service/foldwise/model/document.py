@@ -1,91 +1,14 @@
 """A fitted model as portable JSON. docs/model-format.md shows how to evaluate one."""
 
-from collections.abc import Sequence, Sized
-from math import comb
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, StrictInt, model_validator
 
-from foldwise.data.arrays import Floats
-from foldwise.data.bases import Basis, Polynomial, Rbf
-from foldwise.data.fit import Encoder, Fit
-from foldwise.data.preparation import Preparation
 from foldwise.fields import Items, Label, Number, Positive, Schema, Task
-from foldwise.model.fitted import FittedMember, Model
+from foldwise.model.fitted import Model
 from foldwise.model.inputs import CategoricalInput, NumericInput
-
-
-class PolynomialBasis(Schema):
-    kind: Literal["polynomial"]
-    degree: Annotated[StrictInt, Field(ge=1, le=30)]
-
-
-class RbfBasis(Schema):
-    kind: Literal["rbf"]
-    sigma: Annotated[Number, Field(ge=1e-150, le=1e150)]
-    centres: Annotated[Items[Items[Number]], Field(min_length=1)]
-    """Prepared rows."""
-
-
-class Member(Schema):
-    """scores = intercepts + weights · basis(prepared row)."""
-
-    family: str
-    weight: Positive = 1
-    """Its share in the model's score."""
-    fill: Items[Number]
-    """For each numeric input, what a missing cell becomes."""
-    centre: Items[Number]
-    """For each numeric input, what is then subtracted."""
-    factor: Items[Number]
-    """For each numeric input, what the difference is multiplied by."""
-    basis: PolynomialBasis | RbfBasis | None
-    weights: Items[Items[Number]]
-    """outputs × basis columns."""
-    intercepts: Items[Number]
-
-    @classmethod
-    def of(cls, member: FittedMember) -> "Member":
-        fit, preparation = member.fit, member.fit.encoder.preparation
-        basis: PolynomialBasis | RbfBasis | None = None
-        match fit.encoder.basis:
-            case Rbf(sigma, centres):
-                basis = RbfBasis(kind="rbf", sigma=sigma, centres=centres.tolist())
-            case Polynomial(degree):
-                basis = PolynomialBasis(kind="polynomial", degree=degree)
-        return cls(
-            family=member.family,
-            weight=member.weight,
-            fill=preparation.fill.tolist(),
-            centre=preparation.centre.tolist(),
-            factor=preparation.factor.tolist(),
-            basis=basis,
-            weights=fit.weights[0].tolist(),
-            intercepts=fit.intercepts[0].tolist(),
-        )
-
-    def fitted(self) -> FittedMember:
-        basis: Basis | None = None
-        match self.basis:
-            case RbfBasis(sigma=sigma, centres=centres):
-                basis = Rbf(sigma, _array(centres))
-            case PolynomialBasis(degree=degree):
-                basis = Polynomial(degree, len(self.fill))
-        preparation = Preparation(_array(self.fill), _array(self.centre), _array(self.factor))
-        fit = Fit(Encoder(preparation, basis), _array([self.weights]), _array([self.intercepts]))
-        return FittedMember(self.family, fit, self.weight)
-
-    def check(self, numeric: int, levels: int, outputs: int) -> None:
-        _expect("fill, centre and factor", [self.fill, self.centre, self.factor], numeric)
-        _expect("weights and intercepts", [self.weights, self.intercepts], outputs)
-        width = numeric + levels
-        if isinstance(self.basis, RbfBasis):
-            _expect("each centre", self.basis.centres, width)
-            width = len(self.basis.centres)
-        elif self.basis:
-            width = comb(numeric + self.basis.degree, numeric) - 1 + levels
-        _expect("each row of weights", self.weights, width)
+from foldwise.model.members import Member, expect
 
 
 class Classes(Schema):
@@ -99,7 +22,7 @@ class Classes(Schema):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(self.labels) > 2:
-            _expect("divisors", [self.divisors or []], len(self.labels))
+            expect("divisors", [self.divisors], len(self.labels))
         elif self.threshold is None:
             raise ValueError("two classes need a threshold")
         return self
@@ -143,7 +66,12 @@ class ModelDocument(Schema):
         labels = len(self.classes.labels) if self.classes else 0
         levels = sum(len(column.levels) for column in self.categorical)
         for member in self.members:
-            member.check(len(self.numeric), levels, outputs=labels if labels > 2 else 1)
+            member.check(
+                len(self.numeric),
+                len(self.categorical),
+                levels,
+                outputs=labels if labels > 2 else 1,
+            )
         return self
 
     @model_validator(mode="after")
@@ -158,14 +86,5 @@ class ModelDocument(Schema):
     def fitted(self) -> Model:
         members, classes = tuple(member.fitted() for member in self.members), self.classes
         if classes and len(classes.labels) > 2:
-            return Model(members, divisors=_array(classes.divisors))
+            return Model(members, divisors=np.array(classes.divisors, float))
         return Model(members, classes.threshold if classes else None)
-
-
-def _array(numbers: object) -> Floats:
-    return np.array(numbers, dtype=float)
-
-
-def _expect(what: str, lists: Sequence[Sized], length: int) -> None:
-    if any(len(entries) != length for entries in lists):
-        raise ValueError(f"the model is damaged: {what} should have {length} entries")

@@ -127,6 +127,7 @@ def bias_variance(spec: BiasVarianceSpec, dataset: Table, context: Context) -> B
 
     def cost(estimator: Estimator, lambdas: int) -> Cost:
         seconds, memory = estimator.fit_cost(typical, size, lambdas)
+        seconds += estimator.learn_seconds(typical)
         seconds += probes * (estimator.width(sample, size) + lambdas) * 5e-9
         return Cost(spec.repeats * seconds, memory + 48 * probes * lambdas)
 
@@ -137,7 +138,7 @@ def bias_variance(spec: BiasVarianceSpec, dataset: Table, context: Context) -> B
     grids = [
         (entry, *grid(variant, typical))
         for entry, estimator in enumerate(estimators)
-        for variant in estimator.variants(typical)
+        for variant in estimator.learn(typical).variants(typical)
     ]
     units = [
         Unit(

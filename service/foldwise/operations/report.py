@@ -3,8 +3,9 @@
 import numpy as np
 
 from foldwise.data.arrays import Floats
-from foldwise.data.bases import Polynomial
 from foldwise.data.fit import Fit
+from foldwise.data.kernels import Rbf
+from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Sample
 from foldwise.describe.coefficients import terms
 from foldwise.operations.select import Selection
@@ -57,9 +58,9 @@ def _shown_lambdas(choice: Choice, entry: int) -> Floats:
 
 def _standardised(fit: Fit, sample: Sample, study: Study) -> tuple[list[str], Floats]:
     """Terms and their weights, which compare once every number has standard deviation 1."""
-    basis = fit.encoder.basis
-    assert basis is None or isinstance(basis, Polynomial)
-    spreads = np.sqrt(sample.moments.variance) * fit.encoder.preparation.factor
+    basis, preparation = fit.encoder.basis, fit.encoder.preparation
+    assert isinstance(preparation, Preparation) and not isinstance(basis, Rbf)
+    spreads = np.sqrt(sample.moments.variance) * preparation.factor
     if basis:
         spreads = np.array([spreads[list(monomial)].prod() for monomial in basis.monomials()])
     values = fit.weights.copy()

@@ -11,7 +11,6 @@ from foldwise.selection.diagnostics import trace_seconds
 from foldwise.selection.held_out import validation_cost
 from foldwise.solvers.estimator import Cost, Estimator
 
-_TYPICAL_GRID = 32
 _MOST_PATH_TERMS = 1_000_000
 
 
@@ -22,6 +21,7 @@ def selection_cost(
     grids = checked_grids(estimators, sample, limits)
     costs = [validation_cost(sample, splits, *grid) for grid in grids]
     seconds = sum(cost.seconds for cost in costs)
+    seconds += sum(estimator.learn_seconds(sample) for estimator in estimators)
     if planned.outer:  # Ridge grows with the rows, and an exact kernel with their cube.
         shares = planned.outer.splits.training_sizes(len(sample)) / len(sample)
         seconds *= 1 + float((shares**1.5).sum())
@@ -49,7 +49,7 @@ def checked_grids(
 ) -> list[tuple[Estimator, int]]:
     """Each estimator that a search starts with, and about how many λ it has."""
     grids = [
-        (variant, len(set(variant.options.lambdas or ())) or _TYPICAL_GRID)
+        (variant, len(set(variant.options.lambdas or ())) or variant.typical_lambdas)
         for estimator in estimators
         for variant in estimator.variants(sample)
     ]

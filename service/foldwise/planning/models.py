@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from foldwise.data.arrays import Ints
 from foldwise.errors import UnusableError
 from foldwise.fields import Notice
+from foldwise.planning.default_models import default_models
 from foldwise.planning.study import Study
 from foldwise.schemas.models import ModelSpec
 from foldwise.schemas.selection_request import ModellingSpec
@@ -17,9 +19,9 @@ class PlannedModels:
     standardize: bool
     seed: int
 
-    def estimators(self, rows: int) -> list[Estimator]:
+    def estimators(self, rows: int, row_groups: Ints | None = None) -> list[Estimator]:
         """For a final fit to that many rows."""
-        shared = self.standardize, self.seed, rows
+        shared = self.standardize, self.seed, rows, row_groups
         return [FAMILIES[spec.family](spec.options(), *shared) for spec in self.specs]
 
     @staticmethod
@@ -30,7 +32,7 @@ class PlannedModels:
 def plan_models(spec: ModellingSpec, study: Study) -> PlannedModels:
     classifies = bool(study.target.labels)
     suitable = [name for name, family in FAMILIES.items() if family.classifies or not classifies]
-    models = spec.models or [ModelSpec(family=family) for family in suitable]
+    models = spec.models or default_models(spec, study.sample, classifies=classifies)
     for index, model in enumerate(models):
         if model.family not in suitable:
             detail = (
@@ -38,5 +40,16 @@ def plan_models(spec: ModellingSpec, study: Study) -> PlannedModels:
                 f'{" or ".join(suitable)}, or set "task": "regression" if it holds numbers.'
             )
             raise UnusableError("inapplicable_option", detail, f"/models/{index}/family")
+        if model.transform:
+            _check_log(study, f"/models/{index}/transform")
     filled = [model.model_copy(update=dict(model.options())) for model in models]
     return PlannedModels(filled, spec.standardize, spec.seed)
+
+
+def _check_log(study: Study, pointer: str) -> None:
+    if study.target.labels:
+        detail = "'transform' applies to regression, and the target holds classes. Leave it out."
+        raise UnusableError("inapplicable_option", detail, pointer)
+    if len(rows := study.sample.rows[study.sample.targets[0] <= 0]):
+        problem = "is not above 0, so it has no log. Leave 'transform' out."
+        raise study.table.cell_error("not_positive", int(rows[0]), study.target.name, problem)

@@ -47,16 +47,19 @@ def make_plan(spec: SelectionSpec, table: Table, test: Table | None, limits: Lim
     may_memorise = any(estimator.may_memorise(study.sample) for estimator in on_every_row)
     splits, split_notices = plan_splits(spec, study, test, criterion, limits, may_memorise)
 
-    estimators = models.estimators(len(splits.validation.sample))
-    procedure = Procedure(
-        estimators, splits.scheme, criterion, spec.rule == "one_se", spec.ensemble
-    )
+    estimators = models.estimators(len(splits.validation.sample), splits.scheme.row_groups())
+    rule = spec.rule or ("best" if spec.models else "simplest")
+    ensemble = not spec.models if spec.ensemble is None else spec.ensemble
+    procedure = Procedure(estimators, splits.scheme, criterion, rule, ensemble)
     labels = study.target.labels or []
     settled = {
         "target": study.target.name,
         "task": study.target.task,
         "positive_label": labels[1] if len(labels) == 2 else None,
         "models": models.specs,
+        "effort": None,  # Spelled out as the models.
+        "rule": rule,
+        "ensemble": ensemble,
         "validation": splits.how,
         "assessment": splits.assessment,
         "metric": criterion.metric.name,

@@ -57,7 +57,7 @@ def roc_plot(response: SelectionResponse) -> Plot | None:
 
     for finalist, colour in zip(response.finalists, COLOURS[1:], strict=False):
         for roc in finalist.roc or ():
-            family = words.capital(words.family_name(finalist.family))
+            family = words.capital(words.model_name(response, finalist.entry))
             name = f"{family}, {words.settings(finalist)}, in validation"
             draw(roc, f"{colour} thin", name)
     draw(response.roc[0], "c0 bold", "The estimate")

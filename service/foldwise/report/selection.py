@@ -15,6 +15,7 @@ def selection_page(response: SelectionResponse, traces: Traces) -> bytes:
     return render(
         "selection.html",
         **dict(response),
+        names=[model.describe() for model in response.spec.models or ()],
         alarms=[notice for notice in response.notices if notice.code in _GRAVE_NOTICES],
         headline=choice.headline(response),
         curve=choice.validation_curve(response, traces.training_scores),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from foldwise.errors import printable
 from foldwise.fields import Notice
-from foldwise.report.words import capital, family_name, settings
+from foldwise.report.words import capital, model_name, settings
 from foldwise.schemas.selection_response import SelectionResponse
 from foldwise.selection.metrics.registry import METRICS
 from foldwise.wording import counted, number, percent
@@ -34,12 +34,14 @@ def _estimates(response: SelectionResponse) -> list[str]:
 
 
 def _finalists(response: SelectionResponse) -> list[str]:
-    """The best first. A difference is from the winner, and positive is worse."""
-    ranked = sorted(response.finalists, key=lambda f: (f.difference is None, f.difference or 0))
+    """The final model's members first, then the best of the others."""
     weights = {member.entry: percent(member.weight) for member in response.members}
+    others = [found for found in response.finalists if found.entry not in weights]
+    others.sort(key=lambda found: (found.difference is None, found.difference or 0))
+    ranked = [*response.members, *others]
     rows = [["Finalist", "Settings", f"Validation {response.spec.metric}", "Weight"]]
     for found in ranked[:_MOST_FINALISTS]:
-        name, weight = capital(family_name(found.family)), weights.get(found.entry, "")
+        name, weight = capital(model_name(response, found.entry)), weights.get(found.entry, "")
         rows.append([name, settings(found), number(found.score), weight])
     if len(response.members) == 1:
         rows = [row[:-1] for row in rows]

@@ -1,10 +1,14 @@
 """Names and settings, as a page shows them."""
 
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from foldwise import wording
 from foldwise.fields import Label
-from foldwise.schemas.selection_response import Hyperparameters
+from foldwise.schemas.selection_response import Hyperparameters, SelectionResponse
 from foldwise.selection.metrics.registry import METRICS
 from foldwise.solvers.registry import FAMILIES
-from foldwise.wording import brief
 
 _LONGEST_NAME = 200
 
@@ -28,12 +32,18 @@ def typed(label: Label) -> str:
     return text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + "…"
 
 
+def model_name(response: SelectionResponse, entry: int) -> str:
+    return (response.spec.models or [])[entry].describe()
+
+
 def setting(key: str, value: float) -> str:
-    if key == "degree":
-        return f"degree\N{NO-BREAK SPACE}{value}"
-    return f"{'σ' if key == 'sigma' else 'λ'} = {brief(value)}".replace(" ", "\N{NO-BREAK SPACE}")
+    return _unbroken({key: value})
 
 
 def settings(candidate: Hyperparameters, without: str | None = None) -> str:
-    values = {key: getattr(candidate, key) for key in ("lambda_", "sigma", "degree")}
-    return ", ".join(setting(k, v) for k, v in values.items() if v is not None and k != without)
+    return _unbroken({key: value for key, value in candidate if key != without})
+
+
+def _unbroken(values: Mapping[str, Any]) -> str:
+    said = wording.settings(*map(values.get, ("lambda_", "sigma", "degree")))
+    return re.sub("(?<!,) ", "\N{NO-BREAK SPACE}", said)

@@ -35,7 +35,8 @@ class _Entry(Schema):
         return FAMILIES[self.family].options_type.model_construct(**given)
 
     def describe(self) -> str:
-        return FAMILIES[self.family].describe(self.options())
+        options = self.options()
+        return FAMILIES[self.family].describe(options) + " on logs" * bool(options.transform)
 
 
 def _field(key: str) -> tuple[Any, Any]:

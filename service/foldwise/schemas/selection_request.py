@@ -8,6 +8,7 @@ from foldwise.fields import Items, Label, Number, Positive, Schema, Seed, Share,
 from foldwise.schemas.datasets import Dataset, ReadingSpec
 from foldwise.schemas.models import ModelSpec
 
+Effort = Literal["quick", "standard", "thorough"]
 MetricName = Literal[
     "mse", "rmse", "mae", "pinball", "auc", "error", "balanced_error", "f1", "average_precision"
 ]
@@ -120,8 +121,16 @@ class ModellingSpec(ReadingSpec):
     standardize: StrictBool = True
     """Centre and scale numeric features, on each split's training rows."""
     models: Annotated[list[ModelSpec], Field(min_length=1, max_length=100)] | None = None
-    """Default: every family that suits the task."""
+    """Default: those that suit the table and `effort`."""
+    effort: Effort | None = None
+    """Without `models`: how much time to spend on a better one. Default: `standard`."""
     seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.effort and self.models:
+            raise ValueError("'effort' picks the models. Leave out either it or 'models'")
+        return self
 
 
 class SelectionSpec(ModellingSpec):
@@ -136,12 +145,13 @@ class SelectionSpec(ModellingSpec):
     assessment: AssessmentSpec | None = None
     metric: MetricName | None = None
     """Default: `mse`; `pinball` for a quantile; `auc` for two classes; `error` for more."""
-    rule: Literal["best", "one_se"] = "best"
-    """`one_se` takes the largest λ within one standard error of the best."""
+    rule: Literal["best", "one_se", "simplest"] | None = None
+    """`one_se` takes the largest λ within one standard error of the best. `simplest` takes a
+    formula that does about as well as the best. Default: `best`, or `simplest` without `models`."""
     threshold: Number | MinRecall | MaxFalsePositiveRate | None = None
     """Two classes only: scores above it are positive. Default: from the data."""
-    ensemble: StrictBool = False
-    """Make the final model the mean of the finalists."""
+    ensemble: StrictBool | None = None
+    """Blend the finalists. Default: false, or true without `models`."""
     include: list[Literal["model", "folds", "predictions", "path"]] = Field(default=[])
     save_model: StrictBool = False
     """Store the model, and reply with its `model_id`."""

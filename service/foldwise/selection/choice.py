@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Sample
 from foldwise.model.fitted import FittedMember, Model, Scores, blend
+from foldwise.selection.blending import blend_weights, is_about_as_good
 from foldwise.selection.grids import search
+from foldwise.selection.metrics.base import root_sum_of_squares
 from foldwise.selection.runner import Runner, Unit
 from foldwise.selection.splits import Scheme
 from foldwise.selection.trials import Candidate, ScoredPath, best_of, trial
@@ -26,7 +29,7 @@ class Procedure:
     estimators: Sequence[Estimator]  # One for each entry of `models`.
     scheme: Scheme
     criterion: Criterion
-    one_standard_error: bool = False
+    rule: Literal["best", "one_se", "simplest"] = "best"
     ensemble: bool = False
 
     def validation(self, sample: Sample) -> Validation:
@@ -67,6 +70,14 @@ class Blend:
     def held_out(self) -> HeldOut:
         return self.validation.held_out(self.scores.values[None], self.intercept, labels=True)
 
+    def excess_over(self, other: "Blend") -> tuple[float, float]:
+        """How much worse it is by the metric, and the standard error of that, on the same rows."""
+        ([own], [own_deviations]), ([theirs], [deviations]) = (
+            self.validation.measure(blend.held_out) for blend in (self, other)
+        )
+        loss = self.validation.criterion.metric.as_loss(own - theirs)
+        return float(loss), float(root_sum_of_squares(own_deviations - deviations))
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -91,16 +102,48 @@ def choose(procedure: Procedure, validation: Validation, runner: Runner) -> Choi
     finalists = [best_of([path.best for path in own], metric) for own in paths]
     best = best_of(finalists, metric)
     winner = next(entry for entry, finalist in enumerate(finalists) if finalist is best)
-    if procedure.one_standard_error:
+    if procedure.rule == "one_se":
         path = next(path for path in paths[winner] if path.best is best)
         best = _within_one_error(path, validation, runner)
 
-    members = {winner: best}
+    blended = Blend(validation, [Part(winner, best, 1.0)])
     if procedure.ensemble:
-        members |= {i: f for i, f in enumerate(finalists) if np.isfinite(f.squared_error)} | members
-    parts = [Part(entry, member, 1 / len(members)) for entry, member in members.items()]
-    blended = Blend(validation, parts)
+        blended = _weighted(blended, finalists)
+    if procedure.rule == "simplest":
+        blended = _formula_if_as_good(blended, finalists)
     return Choice(validation, paths, finalists, blended, _fit_model(blended, runner))
+
+
+def _weighted(alone: Blend, finalists: list[Candidate]) -> Blend:
+    """With the finalists that predict the same thing as the winner: the middle, or one quantile."""
+    [winner] = parts = alone.parts
+    aim = winner.candidate.estimator.quantile or 0.5
+    parts = parts + [
+        Part(entry, own, 0.0)
+        for entry, own in enumerate(finalists)
+        if entry != winner.entry
+        and np.isfinite(own.squared_error)
+        and (own.estimator.quantile or 0.5) == aim
+    ]
+    if len(parts) == 1 or not np.isfinite(winner.candidate.squared_error):
+        return alone
+    weights = blend_weights([part.candidate for part in parts], alone.validation)
+    kept = [replace(parts[i], weight=float(weights[i])) for i in np.argsort(-weights, stable=True)]
+    blended = Blend(alone.validation, [part for part in kept if part.weight])
+    if not alone.validation.criterion.decision:
+        return blended
+    loss, error = blended.excess_over(alone)  # Classes were weighted by a stand-in for the metric.
+    return alone if loss > 2 * error else blended
+
+
+def _formula_if_as_good(blended: Blend, finalists: list[Candidate]) -> Blend:
+    """The first finalist with a formula that does about as well, if there is one."""
+    for entry, own in enumerate(finalists):
+        if own.estimator.has_formula and np.isfinite(own.score):
+            formula = Blend(blended.validation, [Part(entry, own, 1.0)])
+            if is_about_as_good(formula.held_out, blended.held_out, blended.validation):
+                return formula
+    return blended
 
 
 def _within_one_error(path: ScoredPath, validation: Validation, runner: Runner) -> Candidate:

@@ -9,11 +9,11 @@ import numpy as np
 from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Blocks, Sample
+from foldwise.data.splits import Splits
 from foldwise.model.fitted import FittedMember, Model
 from foldwise.parallel import parallel_map
 from foldwise.selection.held_out import lambda_batches
 from foldwise.selection.runner import Unit
-from foldwise.selection.splits import Splits
 from foldwise.selection.truth import classes_of
 from foldwise.selection.validation import Criterion, Validation
 from foldwise.solvers.estimator import Estimator
@@ -52,8 +52,9 @@ def trace_seconds(sample: Sample, estimator: Estimator, lambdas: int) -> float:
 
 
 def _trace(sample: Sample, criterion: Criterion, estimator: Estimator, lambdas: Floats) -> Trace:
-    path, itself = estimator.train(sample, lambdas), _on_own_rows(sample, criterion)
-    fit, intercept = path.fit(lambdas), estimator.options.intercept
+    path = estimator.train(estimator.transformed(sample), lambdas)
+    fit = estimator.untransformed(path.fit(lambdas), sample)
+    itself, intercept = _on_own_rows(sample, criterion), estimator.options.intercept
     scores = [
         _training_scores(itself, fit[steps].predict(sample.features, sample.rows), intercept)
         for steps in lambda_batches(sample, itself.splits, len(lambdas))
@@ -71,7 +72,7 @@ def learning_step(
     def run(split: int) -> tuple[Floats, Floats]:
         training, members = splits.training(sample, split), []
         for estimator, strength, weight in parts:
-            fit = estimator.fit(training, np.array([strength]))
+            fit = estimator.learn(training).fit(training, np.array([strength]))
             members.append(FittedMember(estimator.name, fit, weight))
         own, held_out = (
             Model(tuple(members)).scores(sample.features, rows).values[None]
@@ -118,7 +119,9 @@ def bias_and_variance(
     counts = np.zeros(len(probes))
     for _ in range(repeats):
         drawn = sample.take(np.sort(random.choice(len(sample), train_size, False)))
-        predicted = estimator.fit(drawn, lambdas).predict(sample.features, probes.rows)[:, 0]
+        predicted = (
+            estimator.learn(drawn).fit(drawn, lambdas).predict(sample.features, probes.rows)[:, 0]
+        )
         unseen = ~np.isin(probes.rows, drawn.rows, kind="table")
         # Welford's update, for the rows that were not drawn.
         change = (predicted - means) * unseen

@@ -1,13 +1,14 @@
 """Which candidates to try: as given, or from the data and extended until the optimum is inside."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.sample import Sample
 from foldwise.selection.metrics.base import Metric
-from foldwise.selection.runner import Runner
+from foldwise.selection.runner import Runner, Unit
 from foldwise.selection.trials import Candidate, ScoredPath, best_of, trial
 from foldwise.selection.validation import Validation
 from foldwise.solvers.estimator import Estimator
@@ -24,23 +25,31 @@ def search(
     estimators: Sequence[Estimator], validation: Validation, runner: Runner
 ) -> list[list[ScoredPath]]:
     """For each entry of `models`, a path for each σ or degree that was tried."""
+    return runner.together([partial(_search, own, validation, runner) for own in estimators])
+
+
+def _search(estimator: Estimator, validation: Validation, runner: Runner) -> list[ScoredPath]:
     sample, metric = validation.sample, validation.criterion.metric
-    found: list[dict[object, ScoredPath]] = [{} for _ in estimators]
-    grids = [[grid(variant, sample) for variant in own.variants(sample)] for own in estimators]
-    while any(grids):
-        owners = [own for own, wanted in zip(found, grids, strict=True) for _ in wanted]
-        trials = [trial(validation, *one) for wanted in grids for one in wanted]
-        for own, path in zip(owners, runner.run(sample.observations, trials), strict=True):
+    if seconds := estimator.learn_seconds(sample):
+        [estimator] = runner.run(
+            sample.observations, [Unit(partial(estimator.learn, sample), seconds)]
+        )
+    found: dict[object, ScoredPath] = {}
+    grids = [grid(variant, sample) for variant in estimator.variants(sample)]
+    while grids:
+        for path in runner.run(sample.observations, [trial(validation, *one) for one in grids]):
             key = path.best.estimator.sigma, path.best.estimator.degree
-            own[key] = ScoredPath.join([own[key], path], metric, sort=True) if key in own else path
-        grids = [_further([*own.values()], sample, metric) for own in found]
-    return [[*own.values()] for own in found]
+            found[key] = (
+                ScoredPath.join([found[key], path], metric, sort=True) if key in found else path
+            )
+        grids = _further([*found.values()], sample, metric)
+    return [*found.values()]
 
 
 def grid(estimator: Estimator, sample: Sample) -> Grid:
     if given := estimator.options.lambdas:
         return estimator, np.array([*dict.fromkeys(given)], dtype=float)
-    span = estimator.lambda_range(sample)
+    span = estimator.lambda_range(estimator.transformed(sample))
     steps = np.arange(np.ceil(np.log10(span.high / span.low) * span.per_decade - 1e-6) + 1)
     return estimator, span.low * 10 ** (steps / span.per_decade)
 
@@ -61,7 +70,9 @@ def _further_lambdas(path: ScoredPath, sample: Sample) -> Grid | None:
     estimator = path.best.estimator
     if estimator.options.lambdas or not (direction := open_lambda_edge(path)):
         return None
-    span = estimator.lambda_range(sample)
+    span = estimator.lambda_range(estimator.transformed(sample))
+    if span.floor is None:
+        return None
     steps = np.arange(1, _DECADES_A_ROUND * span.per_decade + 1)
     lambdas = path.best.strength * 10 ** (direction * steps / span.per_decade)
     lambdas = lambdas[(span.floor <= lambdas) & (lambdas <= _HEADROOM * span.high)]

@@ -5,13 +5,14 @@ import numpy as np
 from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Blocks, Sample
+from foldwise.data.splits import Splits
 from foldwise.parallel import parallel_map
-from foldwise.selection.splits import Splits
 from foldwise.solvers.estimator import Cost, Estimator
 from foldwise.solvers.path import LeftOut, Path
 
 _MOST_KEPT_CELLS = 2**23
 _BATCH_CELLS = 6_000_000
+_SHARE_OF_A_SPLIT = 0.05  # Of a fit's cost, where the splits share their Gram matrices.
 _SECONDS_A_SCORE = 5e-9  # One pass of a metric over a held-out prediction.
 
 
@@ -27,6 +28,9 @@ def validation_cost(sample: Sample, splits: Splits, estimator: Estimator, lambda
         seconds, memory = estimator.fit_cost(sample, len(sample), lambdas)
         seconds *= 1 + min(len(estimator.rows_needing_own_preparation(sample)), len(splits))
         seconds += estimator.leave_out_seconds(sample, splits.tests, lambdas)
+    elif estimator.shares_splits(sample):
+        seconds, memory = estimator.fit_cost(sample, len(sample), lambdas)
+        seconds *= len(splits.repeats) * (1 + len(splits.repeats[0]) * _SHARE_OF_A_SPLIT)
     else:
         rows = int(splits.training_sizes(len(sample)).mean())
         seconds, memory = estimator.fit_cost(sample, rows, lambdas)
@@ -37,12 +41,13 @@ def validation_cost(sample: Sample, splits: Splits, estimator: Estimator, lambda
 
 
 class Validator:
-    """Predicts for any slice of `lambdas`: λ × outputs × slots."""
+    """Predicts the transformed target for any slice of `lambdas`: λ × outputs × slots."""
 
     def __init__(
         self, sample: Sample, splits: Splits, estimator: Estimator, lambdas: Floats
     ) -> None:
-        self._sample, self._splits = sample, splits
+        self._splits = splits
+        self._sample = sample = estimator.transformed(sample)
         self._estimator, self._lambdas = estimator, lambdas
         self._whole: Path | None = None
         self._fits: list[Fit] = []
@@ -53,8 +58,10 @@ class Validator:
         elif self._fits_are_small():
             for folds in splits.repeats:
                 first = len(self._fits)
-                if partitions and (shared := estimator.fit_folds(sample, folds, lambdas)):
-                    self._fits += shared.without_each
+                if shared := estimator.fit_splits(
+                    sample, Splits((folds,), splits.trainings), lambdas
+                ):
+                    self._fits += shared.by_split
                     self._whole_fit = shared.whole
                 else:
                     self._fits += parallel_map(self._fit_split, range(first, first + len(folds)))

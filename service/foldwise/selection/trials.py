@@ -60,6 +60,7 @@ def _score_path(validation: Validation, estimator: Estimator, lambdas: Floats) -
 
     def score(steps: slice) -> ScoredPath:
         own, held_out = lambdas[steps], validator.predict(steps)
+        shifts = _exponentiate(held_out, validation, estimator)
         parts = parallel_map(
             lambda part: validation.judge(held_out[part], estimator.options.intercept),
             blocks(len(own), held_out[0].size),
@@ -68,12 +69,32 @@ def _score_path(validation: Validation, estimator: Estimator, lambdas: Floats) -
         tied = _tied_for_best(metric.as_loss(results.scores), results.squared_errors)
         top = tied[own[tied].argmax()]
         strength, score, error, squared = (float(x[top]) for x in (own, *results[:3]))
-        best = Candidate(estimator, strength, score, error, squared, held_out[top].copy())
+        found = replace(estimator, log_shift=float(shifts[top])) if shifts[top] else estimator
+        best = Candidate(found, strength, score, error, squared, held_out[top].copy())
         return ScoredPath(own, results, best)
 
     batches = [score(steps) for steps in lambda_batches(sample, splits, len(lambdas))]
     path = ScoredPath.join(batches, metric, sort=False)
-    return replace(path, best=replace(path.best, fit=validator.fit_if_at_hand(path.best.strength)))
+    if fit := validator.fit_if_at_hand(path.best.strength):
+        fit = path.best.estimator.untransformed(fit, sample)
+    return replace(path, best=replace(path.best, fit=fit))
+
+
+def _exponentiate(held_out: Floats, validation: Validation, estimator: Estimator) -> Floats:
+    """Turns predicted logs into predictions, in place. Returns what was added to each λ's logs.
+
+    The exponential of a mean log is a median. Where the metric wants a mean, one factor makes the
+    held-out predictions add up to the targets.
+    """
+    shifts, truth = np.zeros(len(held_out)), validation.truth
+    if not estimator.options.transform:
+        return shifts
+    ceiling = estimator.log_ceiling(validation.sample)
+    if validation.criterion.metric.baseline == "mean" and estimator.quantile in (None, 0.5):
+        totals = np.exp(np.minimum(held_out[:, 0], ceiling)) @ truth.weights
+        shifts = np.log(truth.targets[0] @ truth.weights / totals)
+    np.exp(np.minimum(held_out + shifts[:, None, None], ceiling), out=held_out)
+    return shifts
 
 
 def best_of(candidates: Sequence[Candidate], metric: Metric) -> Candidate:

@@ -9,10 +9,11 @@ import numpy as np
 from foldwise.compiled import compiled_sums
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Sample
+from foldwise.data.splits import Splits
 from foldwise.selection.decision import Decision, centre
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
-from foldwise.selection.splits import Scheme, Splits, several
+from foldwise.selection.splits import Scheme, several
 from foldwise.selection.truth import HeldOut, Truth
 
 

@@ -7,8 +7,9 @@ from functools import reduce
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints, blocks
-from foldwise.data.bases import Rbf
+from foldwise.data.curves import Curves
 from foldwise.data.fit import Encoder
+from foldwise.data.kernels import Rbf
 from foldwise.data.sample import Sample
 from foldwise.parallel import parallel_map
 from foldwise.solvers.lapack import times_upper
@@ -23,7 +24,7 @@ class Design:
     sample: Sample
     encoder: Encoder
     intercept: bool
-    whitener: Floats | None = None  # If given, the penalty is on the weights of X @ whitener.
+    whitener: Floats | None = None  # If given, X's first columns are multiplied by it.
 
     @property
     def width(self) -> int:
@@ -51,6 +52,23 @@ class Design:
         if (roots != 1).any():
             columns *= roots[:, None]
         return columns, np.concatenate(([roots], self.centred_targets(positions) * roots)).T
+
+    def unwhitened(self, weights: Floats) -> Floats:
+        """From the weights of the whitened columns, on the last axis, to those of X."""
+        if self.whitener is None:
+            return weights
+        first, rest = np.split(weights, [len(self.whitener)], axis=-1)
+        return np.concatenate((first @ self.whitener.T, rest), axis=-1)
+
+    def centred(self, gram: Floats) -> tuple[Floats, Floats]:
+        """The means of [X, Y], or zeros without an intercept; and the Gram matrix about them."""
+        means = gram[0, 1:] / gram[0, 0] * self.intercept
+        return means, gram[1:, 1:] - gram[0, 0] * means[:, None] * means
+
+    @property
+    def is_approximate(self) -> bool:
+        """Landmarks and ramps approximate far more coarsely than a Gram matrix rounds."""
+        return self.whitener is not None or isinstance(self.encoder.preparation, Curves)
 
     def gram(self) -> Floats:
         return self.combine(np.arange(len(self.sample)), lambda p: gram_of(*self.weighted(p)))
@@ -83,7 +101,7 @@ class Design:
         """Directions with no variance by construction: empty columns, and levels that sum to 1."""
         squares = gram.diagonal()[1 : 1 + self.width]
         counts = self.sample.features.level_counts
-        if isinstance(self.encoder.basis, Rbf) or not len(counts):
+        if isinstance(self.encoder.basis, Rbf) or self.is_approximate or not len(counts):
             return int((squares == 0).sum())
         numbers, levels = np.split(squares, [self.width - counts.sum()])
         empty = (numbers == 0).sum() + (levels <= 1e-13 * gram[0, 0]).sum()

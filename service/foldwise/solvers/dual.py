@@ -4,21 +4,25 @@ The intercept absorbs the direction v ∝ √w. The kernel is centred, which emp
 and v is then given an eigenvalue above all others, so that rounding cannot mix it with them.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from foldwise.compiled import compiled
 from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.solvers.design import Design
-from foldwise.solvers.spectrum import DualSpectrum, times
+from foldwise.solvers.spectrum import DualSpectrum
 
 
 class Dual:
-    """`kernel` is overwritten. For a linear kernel XXᵀ, `columns` is X."""
+    """`kernel` is overwritten. `to_weights` turns the rows' α into the columns' weights."""
 
-    def __init__(self, design: Design, kernel: Floats, columns: Floats | None = None) -> None:
+    def __init__(
+        self, design: Design, kernel: Floats, to_weights: Callable[[Floats], Floats]
+    ) -> None:
         sample = design.sample
-        self.design, self.matrix, self._columns = design, kernel, columns
+        self.design, self.matrix, self._to_weights = design, kernel, to_weights
         self.roots = np.sqrt(sample.weights)
         self.targets = design.centred_targets(slice(None)) * self.roots
         self.shares = sample.weights / sample.total_weight * design.intercept  # v²
@@ -37,9 +41,7 @@ class Dual:
             weights.sum(axis=2, keepdims=True) * self.shares
         )  # They sum to 0, but for rounding.
         intercepts = self.design.target_centre - weights @ self._means
-        if self._columns is not None:
-            weights = times(weights, self._columns)
-        return Fit(self.design.encoder, weights, intercepts)
+        return Fit(self.design.encoder, self._to_weights(weights), intercepts)
 
     def spectrum(self) -> DualSpectrum:
         eigenvalues, vectors = np.linalg.eigh(self.matrix)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, StrictBool
@@ -12,6 +12,7 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.fit import Fit
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
+from foldwise.data.splits import Splits
 from foldwise.fields import Notice, Number, Schema
 from foldwise.limits import Limits
 from foldwise.solvers.path import Path
@@ -19,6 +20,7 @@ from foldwise.solvers.path import Path
 Lambdas = Annotated[list[Annotated[Number, Field(ge=0, le=1e200)]], Field(min_length=1)]
 Sigmas = Annotated[list[Annotated[Number, Field(ge=1e-100, le=1e100)]], Field(min_length=1)]
 
+_LOG_HEADROOM = 3
 _NARROWEST, _WIDEST = 2.0**-10, 2.0**6  # Automatic widths, in spreads of the data.
 
 
@@ -28,6 +30,8 @@ class Options(Schema):
     lambdas: Lambdas | None = None
     """Penalties to try, used exactly. Default: from the data."""
     intercept: StrictBool = True
+    transform: Literal["log"] | None = None
+    """Fit the target's log. Scores and predictions stay in the target's own units."""
 
     def check(self) -> None:
         """Raises ValueError if keys that are each valid do not go together."""
@@ -39,7 +43,7 @@ class LambdaRange(NamedTuple):
     low: float
     high: float
     per_decade: int
-    floor: float
+    floor: float | None  # None if it may not extend at all.
 
 
 class Cost(NamedTuple):
@@ -49,8 +53,8 @@ class Cost(NamedTuple):
     bytes: float  # For each core at work.
 
 
-class FoldFits(NamedTuple):
-    without_each: list[Fit]
+class SplitFits(NamedTuple):
+    by_split: list[Fit]
     whole: Fit
 
 
@@ -67,11 +71,39 @@ class Estimator(ABC):
     standardize: bool
     seed: int
     table_rows: int  # Of the final fit, so that every fold takes the same route as it does.
+    row_groups: Ints | None = None  # Over the observations: the groups and copies kept whole.
+    log_shift: float = 0.0  # Added to a predicted log, so that its exponential is a mean.
     # The settings that are searched beside λ. Only the family knows what they do.
     sigma: float | None = None
     degree: int | None = None
 
-    # Fitting
+    # What is learned once, from all the rows of a search, and then held while λ is chosen
+
+    def learn_seconds(self, sample: Sample) -> float:
+        """0 if there is nothing to learn."""
+        return 0
+
+    def learn(self, sample: Sample) -> Self:
+        return self._learn(self.transformed(sample)) if self.learn_seconds(sample) else self
+
+    def _learn(self, sample: Sample) -> Self:
+        return self
+
+    # Fitting. Only `fit` takes and gives the target in its own units.
+
+    def transformed(self, sample: Sample) -> Sample:
+        return sample.logged if self.options.transform else sample
+
+    def untransformed(self, fit: Fit, sample: Sample) -> Fit:
+        if not self.options.transform:
+            return fit
+        intercepts = fit.intercepts + self.log_shift
+        return replace(fit, intercepts=intercepts, log_ceiling=self.log_ceiling(sample))
+
+    @staticmethod
+    def log_ceiling(sample: Sample) -> float:
+        """An exponential runs away, so a prediction stops at a few times the largest target."""
+        return float(np.log(_LOG_HEADROOM * sample.targets.max()))
 
     def prepare(self, sample: Sample, learn_from: Sample | None = None) -> Preparation:
         learned = Preparation.learn(learn_from or sample, standardize=self.standardize)
@@ -86,7 +118,8 @@ class Estimator(ABC):
         return self.path(sample, self.prepare(sample), lambdas)
 
     def fit(self, sample: Sample, lambdas: Floats) -> Fit:
-        return self.train(sample, lambdas).fit(lambdas)
+        path = self.train(self.transformed(sample), lambdas)
+        return self.untransformed(path.fit(lambdas), sample)
 
     @property
     def ignores_shifts(self) -> bool:
@@ -103,9 +136,13 @@ class Estimator(ABC):
 
     # Shortcuts, all optional
 
-    def fit_folds(self, sample: Sample, folds: Blocks, lambdas: Floats) -> FoldFits | None:
-        """None unless sharing work between the folds is faster than fitting each."""
+    def fit_splits(self, sample: Sample, splits: Splits, lambdas: Floats) -> SplitFits | None:
+        """For one repeat. None unless sharing work between them is faster than fitting each."""
         return None
+
+    def shares_splits(self, sample: Sample) -> bool:
+        """Whether `fit_splits` should cost little more than one fit."""
+        return False
 
     def deletes_folds(self, sample: Sample, folds: Blocks) -> bool:
         """Whether `Path.leave_out` gives what refitting these folds would, and sooner."""
@@ -119,6 +156,11 @@ class Estimator(ABC):
 
     @abstractmethod
     def lambda_range(self, sample: Sample) -> LambdaRange: ...
+
+    @property
+    def typical_lambdas(self) -> int:
+        """In an automatic grid."""
+        return 32
 
     def variants(self, sample: Sample) -> list[Self]:
         """One for each σ or degree that a search starts with."""
@@ -169,8 +211,13 @@ class Estimator(ABC):
 
     @classmethod
     def describe(cls, options: Any) -> str:
-        """To stand in a sentence."""
+        """A short name, to stand in a sentence or a table."""
         return cls.title
+
+    @property
+    def gloss(self) -> str:
+        """What sets it apart, to follow its name and "with"."""
+        return ""
 
     @property
     def has_formula(self) -> bool:

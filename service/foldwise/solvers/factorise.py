@@ -12,7 +12,7 @@ from foldwise.data.arrays import Floats, blocks
 from foldwise.parallel import parallel_map
 from foldwise.solvers.design import Design
 from foldwise.solvers.dual import Dual
-from foldwise.solvers.spectrum import PrimalSpectrum, Spectrum
+from foldwise.solvers.spectrum import PrimalSpectrum, Spectrum, times
 
 _MAX_CONDITION = 1e7
 # The nine digits are those of the largest weight. With no penalty the small ones are wanted too.
@@ -23,7 +23,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 
 def factorise(design: Design, least_lambda: float) -> Spectrum:
-    if design.width < len(design.sample):
+    if design.width < len(design.sample) or design.whitener is not None:
         quick = from_gram(design, design.gram(), least_lambda)
     else:
         quick = _from_row_products(design, least_lambda)
@@ -33,16 +33,14 @@ def factorise(design: Design, least_lambda: float) -> Spectrum:
 def from_gram(design: Design, gram: Floats, least_lambda: float) -> Spectrum | None:
     """None if the Gram matrix is too ill-conditioned to use."""
     width = design.width
-    means = gram[0, 1:] / gram[0, 0] * design.intercept
-    centred = gram[1:, 1:] - gram[0, 0] * means[:, None] * means
+    means, centred = design.centred(gram)
     eigenvalues, vectors = np.linalg.eigh(centred[:width, :width])
     nullity = design.known_nullity(gram)
     eigenvalues, vectors = eigenvalues[nullity:], vectors[:, nullity:]
 
     slack = _LEAST_SLACK
     size = max(eigenvalues.max(initial=0), gram.diagonal()[1 : 1 + width].max())
-    if design.whitener is not None:
-        # Landmarks approximate far more coarsely than this rounds, and a refit would cost seconds.
+    if design.is_approximate:
         kept = eigenvalues > 8 * _EPSILON * size
         eigenvalues, vectors, slack = eigenvalues[kept], vectors[:, kept], 1e-10
     elif len(eigenvalues):
@@ -54,15 +52,18 @@ def from_gram(design: Design, gram: Floats, least_lambda: float) -> Spectrum | N
 
     directions = vectors / np.sqrt(eigenvalues)
     projections, origin = centred[width:, :width] @ directions, means[:width] @ directions
-    if design.whitener is not None:
-        directions = design.whitener @ directions
+    directions = design.unwhitened(directions.T).T
     return PrimalSpectrum(design, eigenvalues, projections, slack, directions, origin)
 
 
 def _from_row_products(design: Design, least_lambda: float) -> Spectrum | None:
     columns = design.encoded(slice(None))
     parts = [columns[:, part] for part in blocks(design.width, 1 << 6, -(-design.width // 4))]
-    dual = Dual(design, np.add.reduce(parallel_map(lambda x: x @ x.T, parts)), columns)
+    dual = Dual(
+        design,
+        np.add.reduce(parallel_map(lambda x: x @ x.T, parts)),
+        lambda own: times(own, columns),
+    )
     spectrum = dual.spectrum()
     size = max(spectrum.eigenvalues.max(initial=0), dual.trace / len(columns))
     least = spectrum.eigenvalues.min(initial=np.inf) + least_lambda

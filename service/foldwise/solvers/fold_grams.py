@@ -33,7 +33,8 @@ class FoldGrams:
 
     def __init__(self, sample: Sample, estimator: Estimator, folds: Blocks) -> None:
         self._estimator, self._folds = estimator, folds
-        self._whole = Design(sample, Encoder(estimator.prepare(sample)), intercept=True)
+        self._shared = estimator.prepare(sample)
+        self._whole = Design(sample, Encoder(self._shared), intercept=True)
         self._grams = parallel_map(
             lambda fold: self._whole.combine(folds[fold], self._gram), range(len(folds))
         )
@@ -61,7 +62,7 @@ class FoldGrams:
 
     def _prepared_gram(self, gram: Floats) -> tuple[Preparation, Floats] | None:
         """The preparation of the rows behind `gram`, and their Gram matrix under it."""
-        sample, shared = self._whole.sample, self._whole.encoder.preparation
+        sample, shared = self._whole.sample, self._shared
         incomplete, numbers = sample.moments.incomplete, slice(1, 1 + len(shared.fill))
         size = len(gram) - len(incomplete)
         present = np.full(len(shared.fill), gram[0, 0])

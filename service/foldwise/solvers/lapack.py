@@ -88,9 +88,14 @@ def pivoted_whitener(matrix: Floats, tolerance: float) -> tuple[Ints, Floats]:
     return pivots[:kept].astype(np.int64) - 1, whitener
 
 
+def invert_factored(matrix: Floats) -> None:
+    """After `solve_definite`, puts the inverse in the upper triangle of its matrix."""
+    _lapack("dpotri", b"L", len(matrix), matrix, len(matrix))
+
+
 def times_upper(rows: Floats, upper: Floats) -> Floats:
-    """rows @ upper, in place and at half the cost of a full product."""
-    count, size = rows.shape
-    arguments = b"L", b"L", b"N", b"N", size, count, 1.0, upper, size, rows, size
+    """The first columns of `rows` times `upper`, in place and at half a full product's cost."""
+    (count, width), size = rows.shape, len(upper)
+    arguments = b"L", b"L", b"N", b"N", size, count, 1.0, upper, size, rows, width
     _routine("blas", "dtrmm", len(arguments))(*map(_pointer, arguments))
     return rows

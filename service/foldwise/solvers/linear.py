@@ -1,17 +1,20 @@
 """What the linear families share: an optional basis, and the scales that λ is weighed against."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, StrictInt, model_validator
 
 from foldwise.data.arrays import Floats, Ints
-from foldwise.data.bases import Polynomial, Rbf
+from foldwise.data.curves import Curves
 from foldwise.data.fit import Encoder
+from foldwise.data.kernels import Rbf
+from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Sample
+from foldwise.data.shaping import ramp_count, ramps
 from foldwise.errors import UnusableError
 from foldwise.fields import Schema, refuse_unless
 from foldwise.limits import Limits, check_cells
@@ -29,7 +32,8 @@ _PROBE_COLUMNS = 300
 class BasisSpec(Schema):
     """Features derived from the prepared ones, and selected together with λ."""
 
-    kind: Literal["polynomial", "rbf"]
+    kind: Literal["polynomial", "rbf", "additive"]
+    """`additive` fits a curve to each numeric column."""
     degrees: Degrees | None = None
     """`polynomial`: the total degrees to try. Default: 1, 2 and 3."""
     sigmas: Sigmas | None = None
@@ -48,11 +52,32 @@ class LinearOptions(Options):
     """Columns to derive from the features."""
 
 
+@dataclass(frozen=True, eq=False)
 class Linear(Estimator):
     """Its `sigma` is an RBF basis's, and its `degree` a polynomial one's."""
 
     options_type: ClassVar[type[Options]] = LinearOptions
     options: LinearOptions
+    ramps: Curves | None = None  # An additive basis, once it is learned.
+
+    @classmethod
+    def describe(cls, options: LinearOptions) -> str:
+        is_additive = options.basis and options.basis.kind == "additive"
+        return f"additive {cls.title}" if is_additive else cls.title
+
+    @property
+    def gloss(self) -> str:
+        return "a curve for each column" if self.is_additive else ""
+
+    @property
+    def is_additive(self) -> bool:
+        return self.options.basis is not None and self.options.basis.kind == "additive"
+
+    def learn_seconds(self, sample: Sample) -> float:
+        return 2e-4 * sample.features.width * self.is_additive
+
+    def _learn(self, sample: Sample) -> Self:
+        return replace(self, ramps=ramps(sample, self.table_rows))
 
     @property
     def has_row_columns(self) -> bool:
@@ -61,7 +86,7 @@ class Linear(Estimator):
 
     @property
     def has_formula(self) -> bool:
-        return not self.has_row_columns
+        return not (self.has_row_columns or self.is_additive or self.options.transform)
 
     @property
     def ignores_shifts(self) -> bool:
@@ -72,14 +97,14 @@ class Linear(Estimator):
         return (self.options.basis and self.options.basis.sigmas) or ()
 
     def variants(self, sample: Sample) -> list[Self]:
-        if (basis := self.options.basis) is None:
+        if (basis := self.options.basis) is None or self.is_additive:
             return [self]
         if basis.degrees:
             return [replace(self, degree=degree) for degree in dict.fromkeys(basis.degrees)]
         return self.at_first_widths(sample)
 
     def design(self, sample: Sample, preparation: Preparation) -> Design:
-        encoder = Encoder(preparation)
+        encoder = Encoder(self.ramps or preparation)
         if self.sigma is not None:
             centres = preparation.apply(sample.features, sample.rows)
             encoder = Encoder(preparation, Rbf(self.sigma, centres))
@@ -90,12 +115,14 @@ class Linear(Estimator):
     def width(self, sample: Sample, rows: int) -> int:
         if self.has_row_columns:
             return rows
+        if self.is_additive:
+            return ramp_count(sample, self.table_rows)
         features = sample.features
         return Polynomial(self.degree or 1, len(features.numeric)).width(features.width)
 
     def rows_needing_own_preparation(self, sample: Sample) -> Ints:
         """Held at its all-rows value, a column's scale would hide the row that dominates it."""
-        return sample.dominant_rows if self.standardize else np.arange(0)
+        return sample.dominant_rows if self.standardize and not self.is_additive else np.arange(0)
 
     def may_memorise(self, sample: Sample) -> bool:
         return (self.options.basis is not None and self.options.basis.kind == "rbf") or any(
@@ -104,7 +131,7 @@ class Linear(Estimator):
         )
 
     def check(self, sample: Sample, limits: Limits) -> None:
-        if self.options.basis:
+        if self.options.basis and not self.is_additive:  # Ramps are made a block at a time.
             check_cells(len(sample), self.width(sample, len(sample)), "basis columns", limits)
         if self.degree and not self.standardize:
             size = np.maximum(sample.moments.high, -sample.moments.low).max(initial=1)
@@ -114,6 +141,8 @@ class Linear(Estimator):
 
     def column_scales(self, sample: Sample) -> tuple[float, float]:
         """Sums of squares: about the least that matters in any direction, and the total."""
+        if self.is_additive:  # Ramps have the same scale whatever the data.
+            return 100 * sample.weights.mean(), sample.total_weight * sample.features.width / 10
         preparation, has_basis = self.prepare(sample), self.options.basis is not None
         some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _PROBE_ROWS))
         design, weakness = self.design(some, preparation), 1.0

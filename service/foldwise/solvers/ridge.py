@@ -3,14 +3,16 @@
 from foldwise.data.arrays import Floats
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
+from foldwise.data.splits import Splits
 from foldwise.parallel import parallel_map
 from foldwise.solvers.costs import least_squares_cost, leverage_seconds, with_distances
-from foldwise.solvers.estimator import Cost, FoldFits, LambdaRange
+from foldwise.solvers.estimator import Cost, LambdaRange, SplitFits
 from foldwise.solvers.factorise import factorise
 from foldwise.solvers.fold_grams import FoldGrams
 from foldwise.solvers.hat_matrix import SpectralPath
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.path import Path
+from foldwise.solvers.split_grams import fit_splits
 
 
 class Ridge(Linear):
@@ -20,15 +22,21 @@ class Ridge(Linear):
         spectrum = factorise(self.design(sample, preparation), float(lambdas.min()))
         return SpectralPath(spectrum, column_for_each_row=self.has_row_columns)
 
-    def fit_folds(self, sample: Sample, folds: Blocks, lambdas: Floats) -> FoldFits | None:
-        if self.options.basis or not self.options.intercept or not FoldGrams.suit(sample, folds):
+    def fit_splits(self, sample: Sample, splits: Splits, lambdas: Floats) -> SplitFits | None:
+        if self.is_additive:
+            return fit_splits(self.design(sample, self.prepare(sample)), splits, lambdas)
+        is_plain = self.options.intercept and not self.options.basis
+        if not is_plain or splits.trainings or not FoldGrams.suit(sample, splits.tests):
             return None
-        grams, least = FoldGrams(sample, self, folds), float(lambdas.min())
-        *without_each, whole = parallel_map(
+        grams, least = FoldGrams(sample, self, splits.tests), float(lambdas.min())
+        *by_split, whole = parallel_map(
             lambda fold: SpectralPath(grams.spectrum_without(fold, least)).fit(lambdas),
-            [*range(len(folds)), None],
+            [*range(len(splits)), None],
         )
-        return FoldFits(without_each, whole)
+        return SplitFits(by_split, whole)
+
+    def shares_splits(self, sample: Sample) -> bool:
+        return self.is_additive and self.width(sample, len(sample)) < len(sample)
 
     def lambda_range(self, sample: Sample) -> LambdaRange:
         least, total = self.column_scales(sample)

@@ -7,8 +7,9 @@ import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Blocks
+from foldwise.data.splits import Splits
 from foldwise.errors import UnusableError
-from foldwise.selection.splits import Scheme, Splits
+from foldwise.selection.splits import Scheme
 
 _PERIODS = 10  # Errors close in time are alike, so intervals treat a period as one observation.
 
@@ -63,3 +64,6 @@ class Forward(Scheme):
     def clusters(self, rows: Ints) -> Ints:
         instants, count = self._instants(rows)
         return instants * _PERIODS // max(count, 1)
+
+    def row_groups(self) -> Ints | None:
+        return self.groups

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from foldwise.data.arrays import Ints
 from foldwise.data.sample import Blocks
+from foldwise.data.splits import Splits
 from foldwise.selection.schemes.shuffled import Holdout, KFold, Shuffled
-from foldwise.selection.splits import Scheme, Splits
+from foldwise.selection.splits import Scheme
 
 _FALLBACK_FOLDS = 5
 

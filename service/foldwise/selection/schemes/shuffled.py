@@ -7,8 +7,9 @@ import numpy as np
 from foldwise.compiled import compiled
 from foldwise.data.arrays import Ints, renumber
 from foldwise.data.sample import Blocks
+from foldwise.data.splits import Splits
 from foldwise.errors import UnusableError
-from foldwise.selection.splits import Scheme, Splits
+from foldwise.selection.splits import Scheme
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ class Shuffled(Scheme):
 
     def clusters(self, rows: Ints) -> Ints | None:
         return None if self.population.groups is None else self.population.groups[rows]
+
+    def row_groups(self) -> Ints | None:
+        return self.population.outer_groups
 
     def _outer_population(self) -> Population:
         return replace(self.population, groups=self.population.outer_groups)

@@ -8,11 +8,13 @@ from foldwise.operations.select import select
 from foldwise.schemas.selection_request import SelectionSpec
 
 _NAMES = "a", "b", "group", "number", "sign"
+_PATCHED = {"family": "kernel_ridge", "widths": "learned", "landmarks": 4, "patch_rows": 16}
 _REQUESTS: list[dict[str, object]] = [
     {"target": "number", "validation": {"method": "loo"}, "include": ["model", "path"]},
     {"target": "number", "validation": {"method": "loo", "group_by": "group"}},
     {"target": "number", "categorical": ["group"]},
     {"target": "sign", "validation": {"group_by": "group"}, "assessment": {"folds": 2}},
+    {"target": "number", "models": [_PATCHED], "categorical": list(_NAMES[:3])},
 ]
 
 

@@ -1,117 +1,44 @@
-"""The exact kernel ridge path.
-
-K = Q T Qᵀ with T tridiagonal, so each λ costs one tridiagonal solve. Leaving out row i needs
-(K + λ)⁻¹ᵢᵢ, which is ‖D^-½ L⁻¹ qᵢ‖² for T + λ = L D Lᵀ and Q's row qᵢ.
-"""
+"""The exact kernel ridge path. Leaving out row i changes its residual to αᵢ / (K + λ)⁻¹ᵢᵢ."""
 
 import numpy as np
 
-from foldwise.compiled import compiled
 from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Blocks
 from foldwise.solvers.design import Design
 from foldwise.solvers.dual import Dual
 from foldwise.solvers.hat_matrix import SpectralPath
-from foldwise.solvers.lapack import Tridiagonal, solve_definite
 from foldwise.solvers.path import LeftOut, Path
-
-_FEW_LAMBDAS = 3  # Up to here, a Cholesky factorisation for each is quicker.
-_STRIP = 256
+from foldwise.solvers.shifted import Shifted
 
 
 class KernelPath(Path):
+    """The design's centres are its own rows. Any further columns add a linear kernel."""
+
     def __init__(self, design: Design) -> None:
-        self._dual = Dual(design, design.encoded(slice(None)))
-        self._reduced: Tridiagonal | None = None
+        kernel, trend = np.split(design.encoded(slice(None)), [len(design.sample)], axis=1)
+        if trend.size:
+            kernel = kernel + trend @ trend.T
+        self._dual = Dual(design, kernel, lambda own: np.concatenate((own, own @ trend), axis=2))
+        self._system = Shifted(self._dual.matrix)
 
     def fit(self, lambdas: Floats) -> Fit:
-        return self._dual.fit(self._solve(lambdas))
+        return self._dual.fit(self._system.solve(self._dual.targets, lambdas))
 
     def leave_out(self, blocks: Blocks, lambdas: Floats) -> LeftOut | None:
         dual = self._dual
         if not blocks.are_single_rows:
             return SpectralPath(dual.spectrum()).leave_out(blocks, lambdas)
-        slack = self._inverse_diagonal(lambdas)
-        scores = dual.design.sample.targets - self._solve(lambdas) / (slack * dual.roots)[:, None]
+        slack = self._inverse_diagonals(lambdas)
+        residuals = self._system.solve(dual.targets, lambdas) / (slack * dual.roots)[:, None]
+        scores = dual.design.sample.targets - residuals
         return LeftOut(scores.take(blocks.positions, axis=2), np.arange(0))
 
     def effective_df(self, lambdas: Floats) -> Floats:
-        traces: Floats = self._inverse_diagonal(lambdas).sum(axis=1)
+        traces: Floats = self._inverse_diagonals(lambdas).sum(axis=1)
         return len(self._dual.roots) - lambdas * traces
 
-    def _reduction(self) -> Tridiagonal:
-        self._reduced = self._reduced or Tridiagonal(self._dual.matrix.copy())
-        return self._reduced
-
-    def _factors(self, lambdas: Floats) -> tuple[Floats, Floats]:
-        return _factorise(self._reduction().diagonal, self._reduction().off_diagonal, lambdas)
-
-    def _solve(self, lambdas: Floats) -> Floats:
-        targets = self._dual.targets
-        if self._reduced is None and len(lambdas) <= _FEW_LAMBDAS:
-            return np.array([solve_definite(self._shifted(shift), targets) for shift in lambdas])
-        reduction = self._reduction()
-        solved = _substitute(*self._factors(lambdas), reduction.rotate(targets, back=False))
-        flat = solved.reshape(-1, targets.shape[1])
-        return reduction.rotate(flat, back=True).reshape(solved.shape)
-
-    def _shifted(self, shift: float) -> Floats:
-        matrix = self._dual.matrix.copy()
-        matrix.flat[:: len(matrix) + 1] += shift
-        return matrix
-
-    def _inverse_diagonal(self, lambdas: Floats) -> Floats:
+    def _inverse_diagonals(self, lambdas: Floats) -> Floats:
         """Of (K + λ)⁻¹ without the intercept's direction: λ × rows."""
-        whole = _sweep(*self._factors(lambdas), self._reduction().q_transposed())
-        return whole - self._dual.shares / (self._dual.intercept_eigenvalue + lambdas[:, None])
-
-
-@compiled
-def _factorise(diagonal: Floats, off_diagonal: Floats, lambdas: Floats) -> tuple[Floats, Floats]:
-    """L's subdiagonal and 1 / D for each λ; NaN where λ is lost in the kernel's rounding."""
-    lower, inverse = (
-        np.zeros((len(lambdas), len(diagonal))),
-        np.empty((len(lambdas), len(diagonal))),
-    )
-    for j in range(len(diagonal)):
-        for step in range(len(lambdas)):
-            pivot = diagonal[j] + lambdas[step]
-            if j:
-                lower[step, j] = off_diagonal[j - 1] * inverse[step, j - 1]
-                pivot -= lower[step, j] * off_diagonal[j - 1]
-            inverse[step, j] = 1 / pivot if pivot > 0 else np.nan
-    return lower, inverse
-
-
-@compiled
-def _substitute(lower: Floats, inverse: Floats, sides: Floats) -> Floats:
-    size = sides.shape[1]
-    solved = np.empty((len(lower), len(sides), size))
-    for step in range(len(lower)):
-        for output in range(len(sides)):
-            x, carried = solved[step, output], 0.0
-            for j in range(size):
-                carried = sides[output, j] - lower[step, j] * carried
-                x[j] = carried * inverse[step, j]
-            for j in range(size - 2, -1, -1):
-                x[j] -= lower[step, j + 1] * x[j + 1]
-    return solved
-
-
-@compiled
-def _sweep(lower: Floats, inverse: Floats, q_transposed: Floats) -> Floats:
-    count, size = lower.shape
-    diagonal = np.zeros((count, size))
-    for start in range(0, size, _STRIP):
-        stop = min(start + _STRIP, size)
-        carried = np.zeros((count, stop - start))
-        for j in range(size):
-            q = q_transposed[j, start:stop]
-            for step in range(count):
-                z, total = carried[step], diagonal[step, start:stop]
-                multiplier, weight = lower[step, j], inverse[step, j]
-                for i in range(len(q)):
-                    z[i] = q[i] - multiplier * z[i]
-                    total[i] += weight * z[i] * z[i]
-    return diagonal
+        intercepts = self._dual.shares / (self._dual.intercept_eigenvalue + lambdas[:, None])
+        return self._system.inverse_diagonals(lambdas) - intercepts

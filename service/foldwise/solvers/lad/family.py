@@ -26,9 +26,9 @@ class Lad(Linear):
     options: LadOptions
 
     @classmethod
-    def describe(cls, options: LadOptions) -> str:
+    def describe(cls, options: LadOptions) -> str:  # type: ignore[override]
         if options.quantile == 0.5:
-            return cls.title
+            return super().describe(options)
         return f"quantile regression for the {options.quantile:g} quantile"
 
     @property

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.data.arrays import Floats, blocks
-from foldwise.data.bases import Rbf
 from foldwise.data.fit import Fit
+from foldwise.data.kernels import Rbf
 from foldwise.data.sample import Blocks
 from foldwise.parallel import parallel_map
 from foldwise.solvers.design import Design

@@ -1,0 +1,75 @@
+"""The models of a request that names none. They follow from the table's shape and `effort` alone.
+
+Each is a different guess at what the data is like, and validation blends them.
+benchmarks/accuracy.py and benchmarks/default_speed.py are the evidence for the numbers here.
+"""
+
+from typing import NamedTuple
+
+from foldwise.data.sample import Sample
+from foldwise.data.shaping import input_count, ramp_count
+from foldwise.schemas.models import ModelSpec
+from foldwise.schemas.selection_request import Effort, ModellingSpec, SelectionSpec
+
+Keys = dict[str, object]
+
+
+class Budget(NamedTuple):
+    exact_rows: int  # Up to here kernels are exact. Beyond, time grows in proportion to the rows.
+    landmarks: int
+    patch_rows: int
+    learned_inputs: int  # With more, widths cost too much to learn, and mostly learn noise.
+
+
+_BUDGETS: dict[Effort, Budget] = {
+    "quick": Budget(exact_rows=500, landmarks=100, patch_rows=150, learned_inputs=100),
+    "standard": Budget(exact_rows=1000, landmarks=400, patch_rows=500, learned_inputs=400),
+    "thorough": Budget(exact_rows=2000, landmarks=1200, patch_rows=1000, learned_inputs=1000),
+}
+_MOST_RAMPS = 1500
+_MOST_LAD_COLUMNS = 100  # Its pivots cost the square of this.
+_SPECTRUM = 50  # So many numbers are often one measurement, which one shared width suits best.
+_LEAST_LOG_SPREAD = 0.1  # Over a narrower range, a log is all but a straight line.
+
+_RIDGE: Keys = {"family": "ridge"}
+_ADDITIVE = _RIDGE | {"basis": {"kind": "additive"}}
+_KERNEL: Keys = {"family": "kernel_ridge"}
+_MATERN = _KERNEL | {"kernel": "matern", "widths": "learned", "trend": "linear"}
+_LAPLACE = _KERNEL | {"kernel": "laplace", "widths": "learned", "ranked": True}
+_LOG: Keys = {"transform": "log"}
+
+
+def default_models(spec: ModellingSpec, sample: Sample, *, classifies: bool) -> list[ModelSpec]:
+    effort, metric, method = spec.effort or "standard", None, None
+    if isinstance(spec, SelectionSpec):
+        metric, method = spec.metric, spec.validation and spec.validation.method
+    budget, targets = _BUDGETS[effort], sample.targets
+    is_small = len(sample) <= budget.exact_rows
+    logs = not classifies and targets.min() > 0 and sample.logged.targets.std() > _LEAST_LOG_SPREAD
+
+    entries = [_RIDGE]
+    wants_lad = is_small or effort == "thorough" or metric in ("mae", "pinball")
+    if not classifies and wants_lad and sample.features.width <= _MOST_LAD_COLUMNS:
+        entries.append({"family": "lad"})
+    if len(sample.features.numeric) and ramp_count(sample, len(sample)) <= _MOST_RAMPS:
+        entries += [_ADDITIVE] + [_ADDITIVE | _LOG] * bool(logs)
+
+    if input_count(sample) > budget.learned_inputs:
+        entries.append(_KERNEL if is_small else _KERNEL | {"landmarks": budget.landmarks})
+    elif is_small:
+        entries += _exact_kernels(sample, effort, bool(logs))
+    else:
+        kernel = _MATERN | {"ranked": True, "trend": "additive", "landmarks": budget.landmarks}
+        if method != "loo":  # Leaving rows out of patches has no shortcut.
+            kernel["patch_rows"] = budget.patch_rows
+        entries += [kernel] + [kernel | _LOG] * bool(logs and effort == "thorough")
+    return [ModelSpec.model_validate(entry) for entry in entries]
+
+
+def _exact_kernels(sample: Sample, effort: Effort, logs: bool) -> list[Keys]:
+    if effort == "quick":
+        return [_MATERN]
+    entries = [_MATERN, _LAPLACE] + [_MATERN | _LOG | {"ranked": True}] * logs
+    if effort == "thorough":
+        return [*entries, *[_LAPLACE | _LOG] * logs, _KERNEL]
+    return entries + [_KERNEL] * (len(sample.features.numeric) >= _SPECTRUM)
