@@ -80,7 +80,7 @@ def simulate(scenario, seed):
     choice, evidence = assessment.nested(
         plan.procedure, plan.splits.validation, plan.splits.outer, LocalRunner()
     )
-    later = assessment.on_test_set(choice, plan.study.test_sample(fresh, None, Limits())[0], None)
+    later = assessment.on_test_set(choice, plan.data.test_sample(fresh, None, Limits())[1], None)
 
     results = []
     for metric in map(METRICS.get, names):

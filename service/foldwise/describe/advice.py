@@ -8,8 +8,8 @@ from foldwise.data.arrays import Floats
 from foldwise.data.sample import Sample
 from foldwise.errors import quoted
 from foldwise.fields import Notice, notice
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.plan import Plan
-from foldwise.planning.study import Study
 from foldwise.schemas.selection_request import AssessmentSpec
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
@@ -33,12 +33,12 @@ def advise(
             f"By {metric}, the model is not clearly better than one that ignores the features. Do "
             "not rely on it: send more rows, or features that bear on the target.",
         )
-    yield from _leaks(plan.study, choice.validation.sample, estimates)
+    yield from _leaks(plan.data, choice.validation.sample, estimates)
     yield from _edges(choice)
-    if not plan.study.target.labels:
-        yield from _few_values(plan.study)
+    if not plan.data.target.labels:
+        yield from _few_values(plan.data)
         yield from _dominant_row(plan, evidence)
-    if not plan.study.target.labels and metric != "pinball":
+    if not plan.data.target.labels and metric != "pinball":
         yield from _outliers(choice)
     failed = sum(int(np.isnan(p.results.scores).sum()) for own in choice.paths for p in own)
     if failed:
@@ -49,14 +49,14 @@ def advise(
         )
 
 
-def _few_values(study: Study) -> Iterator[Notice]:
-    targets = study.sample.targets[0]
+def _few_values(data: ModellingData) -> Iterator[Notice]:
+    targets = data.sample.targets[0]
     if len(set(targets[:50].tolist())) > _FEW_VALUES or len(targets) < 4 * _FEW_VALUES:
         return
     if 2 < len(values := np.unique(targets)) <= _FEW_VALUES and (values % 1 == 0).all():
         yield notice(
             "few_target_values",
-            f"{quoted(study.target.name)} holds only {len(values)} whole numbers, and was treated "
+            f"{quoted(data.target.name)} holds only {len(values)} whole numbers, and was treated "
             'as a quantity. If they are codes, set "task": "classification"; if one means unknown, '
             "list it in 'missing'.",
         )
@@ -76,23 +76,25 @@ def _dominant_row(plan: Plan, evidence: Evidence) -> Iterator[Notice]:
         yield notice(
             "row_dominates_error",
             f"Row {row}{of_test} (counting from 0) holds {share:.0%} of the squared error: its "
-            f"{quoted(plan.study.target.name)} is {brief(actual[worst])}, and the prediction "
+            f"{quoted(plan.data.target.name)} is {brief(actual[worst])}, and the prediction "
             f'{brief(predicted[worst])}. Check its cells. If they are right, "metric": "mae" '
             "depends less on one row.",
         )
 
 
-def _leaks(study: Study, sample: Sample, estimates: dict[str, MetricResult]) -> Iterator[Notice]:
+def _leaks(
+    data: ModellingData, sample: Sample, estimates: dict[str, MetricResult]
+) -> Iterator[Notice]:
     advice = "If that is not known before the target is, list the cause in 'ignore'."
-    names = [c.name for c in study.inputs.numeric] + [c.name for c in study.inputs.categorical]
+    names = [c.name for c in data.inputs.numeric] + [c.name for c in data.inputs.categorical]
     # Any model can use such a feature, so a mediocre result rules one out.
-    skill = estimates["auc" if study.target.labels else "r2"].value
+    skill = estimates["auc" if data.target.labels else "r2"].value
     if skill < 0.8:
         return
-    if found := [names[index] for index in revealing_features(sample, bool(study.target.labels))]:
+    if found := [names[index] for index in revealing_features(sample, bool(data.target.labels))]:
         message = f"The target follows almost exactly from {listed(found)} alone. {advice}"
         yield notice("feature_reveals_target", message)
-    elif not study.target.labels and skill > 1 - 1e-6:
+    elif not data.target.labels and skill > 1 - 1e-6:
         message = f"The target is almost exactly a formula of the features. {advice}"
         yield notice("feature_reveals_target", message)
 

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from foldwise.describe.classes import describe_curves
 from foldwise.describe.coefficients import coefficients
 from foldwise.finite import finite, finite_list
-from foldwise.planning.study import Study
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas import selection_response as reply
 from foldwise.selection.choice import Blend, Choice, Part, fit_candidates
 from foldwise.selection.diagnostics import Trace, trace
@@ -47,7 +47,7 @@ def describe_members(choice: Choice) -> list[reply.WeightedCandidate]:
     ]
 
 
-def describe_finalists(choice: Choice, study: Study, runner: Runner) -> list[reply.Finalist]:
+def describe_finalists(choice: Choice, data: ModellingData, runner: Runner) -> list[reply.Finalist]:
     validation, winner = choice.validation, choice.selected.candidate
     linear = [f for f in choice.finalists if f.estimator.has_formula and np.isfinite(f.score)]
     fits = dict(
@@ -62,10 +62,10 @@ def describe_finalists(choice: Choice, study: Study, runner: Runner) -> list[rep
         elif np.isfinite(finalist.score):
             rival = Blend(validation, [Part(choice.selected.entry, winner, 1.0)])
             difference, error = map(finite, alone.excess_over(rival))
-        if study.target.labels and np.isfinite(finalist.score):
+        if data.target.labels and np.isfinite(finalist.score):
             own_scores = validation.truth, alone.held_out.scores[0]
             curves = fold_average(*own_scores, reference=own_scores)
-            roc = describe_curves(curves, study.target.output_labels, alone.featureless)
+            roc = describe_curves(curves, data.target.output_labels, alone.featureless)
         fit = fits.get(id(finalist))
         described.append(
             reply.Finalist(
@@ -73,14 +73,14 @@ def describe_finalists(choice: Choice, study: Study, runner: Runner) -> list[rep
                 difference=difference,
                 difference_standard_error=error,
                 roc=roc,
-                coefficients=coefficients(fit, study)[0] if fit else None,
+                coefficients=coefficients(fit, data)[0] if fit else None,
             )
         )
     return described
 
 
 def describe_candidates(
-    choice: Choice, study: Study, runner: Runner, *, with_path: bool
+    choice: Choice, data: ModellingData, runner: Runner, *, with_path: bool
 ) -> list[reply.PathCandidate]:
     paths = [(entry, path) for entry, own in enumerate(choice.paths) for path in own]
     traces: Sequence[Trace | None] = [None] * len(paths)
@@ -97,7 +97,7 @@ def describe_candidates(
             for strength, score, error in zip(*scored, strict=True)
         ]
         if traced:
-            formulas = coefficients(traced.fit, study) if traced.fit else [None] * len(own)
+            formulas = coefficients(traced.fit, data) if traced.fit else [None] * len(own)
             extras = finite_list(traced.training_scores), finite_list(traced.effective_df), formulas
             for candidate, *values in zip(own, *extras, strict=True):
                 candidate.update(zip(_NO_PATH, values, strict=True))

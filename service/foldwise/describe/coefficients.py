@@ -11,15 +11,15 @@ from foldwise.data.kernels import Rbf
 from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
 from foldwise.data.table import Label, level_key
-from foldwise.planning.study import Study
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.selection_response import Coefficients
 
 
-def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
+def coefficients(fit: Fit, data: ModellingData) -> list[list[Coefficients] | None]:
     """For each λ, one formula an output; None where it is not finite."""
     basis, preparation = fit.encoder.basis, fit.encoder.preparation
     assert isinstance(preparation, Preparation) and not isinstance(basis, Rbf)
-    names, order = terms(basis, study)
+    names, order = terms(basis, data)
     values = fit.weights.copy()
     if basis is None:
         numbers = values[:, :, : len(preparation.factor)]
@@ -28,7 +28,7 @@ def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
     else:
         intercepts = fit.intercepts + _expand(values, basis, preparation)
 
-    labels: list[Label | None] = [*study.target.output_labels] or [None]
+    labels: list[Label | None] = [*data.target.output_labels] or [None]
     finite = np.isfinite(values).all(axis=(1, 2)) & np.isfinite(intercepts).all(axis=1)
 
     def formula(step: int, output: int) -> Coefficients:
@@ -43,15 +43,15 @@ def coefficients(fit: Fit, study: Study) -> list[list[Coefficients] | None]:
     ]
 
 
-def terms(basis: Polynomial | None, study: Study) -> tuple[list[str], Ints]:
+def terms(basis: Polynomial | None, data: ModellingData) -> tuple[list[str], Ints]:
     """Names in the table's column order, products last; and where each is among the weights."""
-    positions, numeric = study.table.positions, [column.name for column in study.inputs.numeric]
+    positions, numeric = data.table.positions, [column.name for column in data.inputs.numeric]
     names, places = numeric.copy(), [positions[name] for name in numeric]
     for monomial in basis.monomials()[len(numeric) :] if basis else ():
         powers = Counter(monomial).items()
         names.append("*".join(numeric[j] + (f"^{power}" * (power > 1)) for j, power in powers))
         places.append(len(positions))
-    for column in study.inputs.categorical:
+    for column in data.inputs.categorical:
         names += [f"{column.name}={_level_name(level)}" for level in column.levels]
         places += [positions[column.name]] * len(column.levels)
     order = np.argsort(places, kind="stable")

@@ -12,16 +12,16 @@ _MOST_QUANTILES = 2001
 
 
 def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocument:
-    study, model, classes = plan.study, choice.model, None
-    if labels := study.target.labels:
+    data, model, classes = plan.data, choice.model, None
+    if labels := data.target.labels:
         divisors = None if model.divisors is None else model.divisors.tolist()
         classes = Classes(labels=labels, threshold=model.threshold, divisors=divisors)
     return ModelDocument(
         format_version=2,
-        task=study.target.task,
-        target=study.target.name,
-        numeric=study.numeric_inputs(choice.validation.sample),
-        categorical=study.inputs.categorical,
+        task=data.target.task,
+        target=data.target.name,
+        numeric=data.numeric_inputs(choice.validation.sample),
+        categorical=data.inputs.categorical,
         members=[Member.of(member) for member in model.members],
         classes=classes,
         residuals=None if classes else _residuals(evidence),

@@ -16,8 +16,8 @@ from foldwise.describe.document import describe_model
 from foldwise.describe.predictions import describe_scores
 from foldwise.describe.summary import summarise
 from foldwise.finite import finite
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.plan import Plan
-from foldwise.planning.study import Study
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.datasets import ColumnSummary
 from foldwise.schemas.selection_response import (
@@ -38,16 +38,16 @@ from foldwise.selection.runner import Runner
 def describe_selection(
     plan: Plan, choice: Choice, evidence: Evidence, runner: Runner
 ) -> SelectionResponse:
-    study, include, method = plan.study, plan.spec.include, plan.splits.assessment.method
+    data, include, method = plan.data, plan.spec.include, plan.splits.assessment.method
     assert method is not None
     metrics = plan.procedure.criterion.reported.items()
     results = {name: estimate(m, evidence, fold_means=method == "none") for name, m in metrics}
-    confusion, roc = _class_results(study, choice, evidence)
+    confusion, roc = _class_results(data, choice, evidence)
     [first, *others] = choice.model.members
     has_formula = not others and choice.selected.candidate.estimator.has_formula
     wants_model = "model" in include or plan.spec.save_model
     return SelectionResponse(
-        task=study.target.task,
+        task=data.target.task,
         summary=summarise(plan, choice, results, confusion),
         selected=describe_selected(choice),
         members=describe_members(choice),
@@ -58,14 +58,14 @@ def describe_selection(
         ),
         confusion=confusion,
         roc=roc,
-        coefficients=coefficients(first.fit, study)[0] if has_formula else None,
-        finalists=describe_finalists(choice, study, runner),
-        candidates=describe_candidates(choice, study, runner, with_path="path" in include),
+        coefficients=coefficients(first.fit, data)[0] if has_formula else None,
+        finalists=describe_finalists(choice, data, runner),
+        candidates=describe_candidates(choice, data, runner, with_path="path" in include),
         notices=[*plan.notices, *advise(plan, choice, evidence, results)],
-        data=_data_summary(study),
+        data=_data_summary(data),
         spec=plan.spec,
         folds=_folds(plan) if "folds" in include else None,
-        predictions=_predictions(study, evidence) if "predictions" in include else None,
+        predictions=_predictions(data, evidence) if "predictions" in include else None,
         model=describe_model(plan, choice, evidence) if wants_model else None,
         model_id=None,
     )
@@ -81,9 +81,9 @@ def _describe_result(result: MetricResult) -> MetricEstimate:
 
 
 def _class_results(
-    study: Study, choice: Choice, evidence: Evidence
+    data: ModellingData, choice: Choice, evidence: Evidence
 ) -> tuple[Confusion | None, list[Roc] | None]:
-    target = study.target
+    target = data.target
     if not target.labels:
         return None, None
     matrix = confusion_matrix(evidence.truth, evidence.held_out, slice(len(evidence.rows)))
@@ -93,23 +93,23 @@ def _class_results(
     return confusion, describe_curves(curves, target.output_labels, choice.blend.featureless)
 
 
-def _data_summary(study: Study) -> DataSummary:
-    columns = [ColumnSummary(name=c.name, kind=c.kind) for c in study.inputs.numeric]
-    if categorical := study.inputs.categorical:
+def _data_summary(data: ModellingData) -> DataSummary:
+    columns = [ColumnSummary(name=c.name, kind=c.kind) for c in data.inputs.numeric]
+    if categorical := data.inputs.categorical:
         columns += [ColumnSummary(name=c.name, kind="categorical") for c in categorical]
-        columns.sort(key=lambda column: study.table.positions[column["name"]])
-    return DataSummary(rows=study.table.row_count, rows_used=len(study.sample), columns=columns)
+        columns.sort(key=lambda column: data.table.positions[column["name"]])
+    return DataSummary(rows=data.table.row_count, rows_used=len(data.sample), columns=columns)
 
 
 def _folds(plan: Plan) -> list[int | None]:
-    validation, folds = plan.splits.validation, np.full(plan.study.table.row_count, -1)
+    validation, folds = plan.splits.validation, np.full(plan.data.table.row_count, -1)
     blocks = validation.splits.repeats[0]
     folds[validation.sample.rows[blocks.positions]] = blocks.spread(np.arange(len(blocks)))
     return [None if fold < 0 else fold for fold in folds.tolist()]
 
 
-def _predictions(study: Study, evidence: Evidence) -> HeldOutPredictions:
-    order, labels = evidence.rows.argsort(), study.target.labels
+def _predictions(data: ModellingData, evidence: Evidence) -> HeldOutPredictions:
+    order, labels = evidence.rows.argsort(), data.target.labels
     actual: list[Label] = evidence.truth.targets[0, order].tolist()
     if labels:
         actual = [labels[index] for index in evidence.truth.classes[order].tolist()]

@@ -48,7 +48,7 @@ def _model(plan: Plan, choice: Choice) -> str:
 
 def _new_rows(plan: Plan) -> str:
     how, test = plan.splits.how, plan.splits.test
-    if test and test.sample.observations is not plan.study.sample.observations:
+    if test and test.sample.observations is not plan.data.sample.observations:
         return "new rows like the test set's"
     if how.order_by is not None:
         return f"later rows, by {quoted(how.order_by)}"

@@ -12,10 +12,10 @@ from foldwise.finite import finite_list
 from foldwise.operations.context import Context
 from foldwise.operations.select import check_soundness
 from foldwise.planning.cost import checked_cost, checked_grids
+from foldwise.planning.modelling_data import modelling_data
 from foldwise.planning.models import plan_models
 from foldwise.planning.plan import Plan, make_plan
 from foldwise.planning.schemes import DEFAULT_FOLDS
-from foldwise.planning.study import make_study
 from foldwise.schemas.diagnostics import (
     BiasVariance,
     BiasVarianceResponse,
@@ -108,19 +108,19 @@ def _priority(plan: Plan) -> Floats:
     """Which rows a shortened training set keeps: the latest ones, or else random ones."""
     sample, order_by = plan.splits.validation.sample, plan.splits.how.order_by
     if order_by is not None:
-        return -plan.study.table.numbers(order_by)[sample.rows]
-    return random_priority(sample, plan.spec.seed, classifies=bool(plan.study.target.labels))
+        return -plan.data.table.numbers(order_by)[sample.rows]
+    return random_priority(sample, plan.spec.seed, classifies=bool(plan.data.target.labels))
 
 
 @np.errstate(all="ignore")
 def bias_variance(spec: BiasVarianceSpec, dataset: Table, context: Context) -> BiasVarianceResponse:
-    study = make_study(spec, dataset, context.limits, task="regression")
-    sample = study.sample
+    data = modelling_data(spec, dataset, context.limits, task="regression")
+    sample = data.sample
     size = spec.train_size or max(len(sample) // 2, 1)
     if size >= len(sample):
         detail = f"Some rows must be left to test on. Set 'train_size' below {len(sample):,}."
         raise UnusableError("train_size_too_large", detail, "/train_size")
-    models = plan_models(spec, study)
+    models = plan_models(spec, data)
     estimators, probes = models.estimators(size), min(len(sample), MOST_PROBES)
     # Automatic grids must suit the size of a training set, not of the table.
     typical = sample.take(np.sort(np.random.default_rng(spec.seed).permutation(len(sample))[:size]))
@@ -157,7 +157,7 @@ def bias_variance(spec: BiasVarianceSpec, dataset: Table, context: Context) -> B
         for (entry, estimator, lambdas), parts in zip(grids, results, strict=True)
         for strength, bias, variance in zip(lambdas.tolist(), *map(finite_list, parts), strict=True)
     ]
-    notices = [*study.notices, *models.notices(estimators)]
+    notices = [*data.notices, *models.notices(estimators)]
     return BiasVarianceResponse(
         train_size=size, repeats=spec.repeats, candidates=candidates, notices=notices
     )

@@ -9,7 +9,7 @@ from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Sample
 from foldwise.describe.coefficients import terms
 from foldwise.operations.select import Selection
-from foldwise.planning.study import Study
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.report.selection import selection_page
 from foldwise.report.traces import CoefficientPath, Traces
 from foldwise.selection.choice import Choice
@@ -34,7 +34,7 @@ def report_on(selection: Selection) -> bytes:
         if entry == winner:
             training_scores = dict(zip(lambdas, traced.training_scores, strict=True))
         if traced.fit and entry == linear:
-            names, values = _standardised(traced.fit, sample, selection.plan.study)
+            names, values = _standardised(traced.fit, sample, selection.plan.data)
             path = CoefficientPath(entry, names, lambdas, values)
     rows = slice(len(evidence.rows))
     held_out = evidence.truth.targets[0, rows], evidence.scores.values[0, rows]
@@ -56,7 +56,7 @@ def _shown_lambdas(choice: Choice, entry: int) -> Floats:
     return np.union1d(tried[steps], [best.strength])
 
 
-def _standardised(fit: Fit, sample: Sample, study: Study) -> tuple[list[str], Floats]:
+def _standardised(fit: Fit, sample: Sample, data: ModellingData) -> tuple[list[str], Floats]:
     """Terms and their weights, which compare once every number has standard deviation 1."""
     basis, preparation = fit.encoder.basis, fit.encoder.preparation
     assert isinstance(preparation, Preparation) and not isinstance(basis, Rbf)
@@ -65,5 +65,5 @@ def _standardised(fit: Fit, sample: Sample, study: Study) -> tuple[list[str], Fl
         spreads = np.array([spreads[list(monomial)].prod() for monomial in basis.monomials()])
     values = fit.weights.copy()
     values[:, :, : len(spreads)] *= spreads
-    names, order = terms(basis, study)
+    names, order = terms(basis, data)
     return names, values[:, :, order]

@@ -8,7 +8,7 @@ from foldwise.data.table import Table
 from foldwise.errors import quoted
 from foldwise.fields import Notice, notice
 from foldwise.planning.levels import recode
-from foldwise.planning.study import Study
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.selection_request import ValidationSpec
 from foldwise.selection import copies
 from foldwise.wording import counted, listed
@@ -17,15 +17,15 @@ _TOLERABLE_OVERLAP = 0.05
 
 
 def copy_groups(
-    spec: ValidationSpec, groups: Ints | None, study: Study, outer_only: bool
+    spec: ValidationSpec, groups: Ints | None, data: ModellingData, outer_only: bool
 ) -> tuple[Ints | None, list[Notice]]:
     """Groups that also hold copies together; None if there are none, or they may part."""
-    sample, aside = study.sample, ""
+    sample, aside = data.sample, ""
     if (found := copies.find_copies(sample)) is None:
         if not (renumbered := copies.without_row_numbers(sample)):
             return None, []
         sample, found, columns = renumbered
-        aside = f" but for {listed([study.inputs.numeric[column].name for column in columns])}"
+        aside = f" but for {listed([data.inputs.numeric[column].name for column in columns])}"
     merged = found if groups is None else copies.joined(groups[sample.rows], found)
     together = spec.copies == "together"
     if spec.copies is None:
@@ -51,21 +51,21 @@ def copy_groups(
     notices = [notice("duplicate_rows", f"{repeats}. {advice}")]
     if not together:
         return None, notices
-    ids = np.zeros(study.table.row_count, dtype=np.int64)
+    ids = np.zeros(data.table.row_count, dtype=np.int64)
     ids[sample.rows] = merged
     return ids, notices
 
 
 def overlap_with_training(
-    spec: ValidationSpec, test: Sample, table: Table, study: Study
+    spec: ValidationSpec, test: Sample, table: Table, data: ModellingData
 ) -> tuple[bool, list[Notice]]:
     """Whether enough of a separate test set was seen in training to flatter the estimate."""
     seen, what = np.zeros(len(test), dtype=bool), "repeat a training row"
     if spec.copies != "apart":
-        seen = copies.also_in(test, study.sample)
+        seen = copies.also_in(test, data.sample)
     if spec.group_by is not None and spec.group_by in table.positions and not seen.any():
         known, own = (
-            t.labels(spec.group_by, as_written=False, strict=False) for t in (study.table, table)
+            t.labels(spec.group_by, as_written=False, strict=False) for t in (data.table, table)
         )
         seen = recode(own, [*known.levels], as_written=False)[test.rows] >= 0
         what = f"belong to a training group of {quoted(spec.group_by)}"

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from foldwise.errors import UnusableError
-from foldwise.planning.study import Study
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.selection_request import (
     MaxFalsePositiveRate,
     MetricName,
@@ -16,14 +16,16 @@ from foldwise.selection.validation import Criterion
 from foldwise.solvers.estimator import Estimator
 
 
-def make_criterion(spec: SelectionSpec, estimators: list[Estimator], study: Study) -> Criterion:
-    classes = len(study.target.labels or ())
+def make_criterion(
+    spec: SelectionSpec, estimators: list[Estimator], data: ModellingData
+) -> Criterion:
+    classes = len(data.target.labels or ())
     quantiles = {own.quantile for own in estimators if own.quantile is not None} or {0.5}
     name = spec.metric or _default_metric(classes, quantiles)
     metrics = CLASSIFICATION_METRICS if classes else REGRESSION_METRICS
     if name not in metrics:
         usable = ", ".join(choice for choice in get_args(MetricName) if choice in metrics)
-        detail = f"'{name}' does not suit {study.target.task}. Use one of {usable}, or set 'task'."
+        detail = f"'{name}' does not suit {data.target.task}. Use one of {usable}, or set 'task'."
         raise UnusableError("inapplicable_option", detail, "/metric")
     if name == "pinball" and len(quantiles) > 1:
         detail = "Different quantiles answer different questions. Send one request for each."

@@ -9,28 +9,28 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Column, Table
 from foldwise.errors import quoted
 from foldwise.fields import Notice, notice
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.names import Hint, hint_in
-from foldwise.planning.study import Study
 
 _LEAST_NAMED, _LEAST_UNNAMED = 5, 10  # Groups. Fewer are more likely treatments or kinds.
 _MOST_COLUMNS, _MOST_ROWS, _MOST_COVARIATES = 200, 20_000, 10
 _LEAST_SHARE, _SIGNIFICANCE = 0.1, 1e-3
 
 
-def likely_group_notices(study: Study) -> list[Notice]:
-    table, rows = study.table, study.sample.rows[:_MOST_ROWS]
-    targets, found = study.sample.targets[:, :_MOST_ROWS], []
+def likely_group_notices(data: ModellingData) -> list[Notice]:
+    table, rows = data.table, data.sample.rows[:_MOST_ROWS]
+    targets, found = data.sample.targets[:, :_MOST_ROWS], []
     has_decimals = np.count_nonzero(table.values[rows[:10], :_MOST_COLUMNS] % 1 > 0, axis=0)
     for position in np.flatnonzero(has_decimals == 0).tolist():
         column = table.columns[position]
         hint = hint_in(column.name)
-        if column.name == study.target.name or column.kind == "date" or hint == Hint.QUANTITY:
+        if column.name == data.target.name or column.kind == "date" or hint == Hint.QUANTITY:
             continue
         is_named = hint in (Hint.ID, Hint.SUBJECT)
         if (ids := _group_ids(table, column, rows, is_named)) is None:
             continue
         if is_named:
-            are_alike = _are_alike(targets, ids) or _are_alike(_residuals(study, column, rows), ids)
+            are_alike = _are_alike(targets, ids) or _are_alike(_residuals(data, column, rows), ids)
         else:
             is_quantity = column.kind == "numeric" and _follow_a_curve(_means(targets, ids))
             are_alike = not is_quantity and _are_alike(targets, ids)
@@ -60,12 +60,12 @@ def _group_ids(table: Table, column: Column, rows: Ints, is_named: bool) -> Ints
     return ids if fits else None
 
 
-def _residuals(study: Study, column: Column, rows: Ints) -> Floats:
+def _residuals(data: ModellingData, column: Column, rows: Ints) -> Floats:
     """The targets, less what a few other features explain: that can hide the groups' effect."""
-    names = [own.name for own in study.inputs.numeric[:_MOST_COVARIATES] if own != column]
-    values = study.table.values[np.ix_(rows, study.table.numeric_positions(names))]
+    names = [own.name for own in data.inputs.numeric[:_MOST_COVARIATES] if own != column]
+    values = data.table.values[np.ix_(rows, data.table.numeric_positions(names))]
     design = np.column_stack([np.ones(len(rows)), np.nan_to_num(values)])
-    targets = study.sample.targets[:, : len(rows)]
+    targets = data.sample.targets[:, : len(rows)]
     residuals: Floats = targets - (design @ np.linalg.lstsq(design, targets.T)[0]).T
     return residuals
 

@@ -6,7 +6,7 @@ from foldwise.data.arrays import Ints
 from foldwise.errors import UnusableError
 from foldwise.fields import Notice
 from foldwise.planning.default_models import default_models
-from foldwise.planning.study import Study
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.models import ModelSpec
 from foldwise.schemas.selection_request import ModellingSpec
 from foldwise.solvers.estimator import Estimator
@@ -29,10 +29,10 @@ class PlannedModels:
         return [*{said.message: said for own in estimators for said in own.notices()}.values()]
 
 
-def plan_models(spec: ModellingSpec, study: Study) -> PlannedModels:
-    classifies = bool(study.target.labels)
+def plan_models(spec: ModellingSpec, data: ModellingData) -> PlannedModels:
+    classifies = bool(data.target.labels)
     suitable = [name for name, family in FAMILIES.items() if family.classifies or not classifies]
-    models = spec.models or default_models(spec, study.sample, classifies=classifies)
+    models = spec.models or default_models(spec, data.sample, classifies=classifies)
     for index, model in enumerate(models):
         if model.family not in suitable:
             detail = (
@@ -41,15 +41,15 @@ def plan_models(spec: ModellingSpec, study: Study) -> PlannedModels:
             )
             raise UnusableError("inapplicable_option", detail, f"/models/{index}/family")
         if model.transform:
-            _check_log(study, f"/models/{index}/transform")
+            _check_log(data, f"/models/{index}/transform")
     filled = [model.model_copy(update=dict(model.options())) for model in models]
     return PlannedModels(filled, spec.standardize, spec.seed)
 
 
-def _check_log(study: Study, pointer: str) -> None:
-    if study.target.labels:
+def _check_log(data: ModellingData, pointer: str) -> None:
+    if data.target.labels:
         detail = "'transform' applies to regression, and the target holds classes. Leave it out."
         raise UnusableError("inapplicable_option", detail, pointer)
-    if len(rows := study.sample.rows[study.sample.targets[0] <= 0]):
+    if len(rows := data.sample.rows[data.sample.targets[0] <= 0]):
         problem = "is not above 0, so it has no log. Leave 'transform' out."
-        raise study.table.cell_error("not_positive", int(rows[0]), study.target.name, problem)
+        raise data.table.cell_error("not_positive", int(rows[0]), data.target.name, problem)

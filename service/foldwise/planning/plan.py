@@ -10,9 +10,9 @@ from foldwise.fields import Notice, notice
 from foldwise.limits import Limits
 from foldwise.planning.cost import selection_cost
 from foldwise.planning.criterion import make_criterion
+from foldwise.planning.modelling_data import ModellingData, modelling_data
 from foldwise.planning.models import plan_models
 from foldwise.planning.splits import PlannedSplits, plan_splits
-from foldwise.planning.study import Study, make_study
 from foldwise.schemas.selection_request import SelectionSpec, ValidationSpec
 from foldwise.selection.choice import Procedure
 from foldwise.selection.truth import classes_of
@@ -25,7 +25,7 @@ _FEW_ROWS = 5
 @dataclass(frozen=True)
 class Plan:
     spec: SelectionSpec  # With its defaults filled in.
-    study: Study
+    data: ModellingData
     procedure: Procedure
     splits: PlannedSplits
     cost: Cost
@@ -37,24 +37,24 @@ def make_plan(spec: SelectionSpec, table: Table, test: Table | None, limits: Lim
     """Makes every check, so that a plan that is made can be run."""
     asked = spec.validation or ValidationSpec()
     split_by = {"validation/group_by": asked.group_by, "validation/fold_column": asked.fold_column}
-    study = make_study(
+    data = modelling_data(
         spec, table, limits, task=spec.task, positive_label=spec.positive_label, split_by=split_by
     )
-    class_notices = _check_class_sizes(study)
-    models = plan_models(spec, study)
-    on_every_row = models.estimators(len(study.sample))
-    criterion = make_criterion(spec, on_every_row, study)
-    may_memorise = any(estimator.may_memorise(study.sample) for estimator in on_every_row)
-    splits, split_notices = plan_splits(spec, study, test, criterion, limits, may_memorise)
+    class_notices = _check_class_sizes(data)
+    models = plan_models(spec, data)
+    on_every_row = models.estimators(len(data.sample))
+    criterion = make_criterion(spec, on_every_row, data)
+    may_memorise = any(estimator.may_memorise(data.sample) for estimator in on_every_row)
+    splits, split_notices = plan_splits(spec, data, test, criterion, limits, may_memorise)
 
     estimators = models.estimators(len(splits.validation.sample), splits.scheme.row_groups())
     rule = spec.rule or ("best" if spec.models else "simplest")
     ensemble = not spec.models if spec.ensemble is None else spec.ensemble
     procedure = Procedure(estimators, splits.scheme, criterion, rule, ensemble)
-    labels = study.target.labels or []
+    labels = data.target.labels or []
     settled = {
-        "target": study.target.name,
-        "task": study.target.task,
+        "target": data.target.name,
+        "task": data.target.task,
         "positive_label": labels[1] if len(labels) == 2 else None,
         "models": models.specs,
         "effort": None,  # Spelled out as the models.
@@ -66,18 +66,18 @@ def make_plan(spec: SelectionSpec, table: Table, test: Table | None, limits: Lim
     }
     return Plan(
         spec.model_copy(update=settled),
-        study,
+        data,
         procedure,
         splits,
         selection_cost(estimators, splits, limits, with_path="path" in spec.include),
-        [*study.notices, *class_notices, *split_notices, *models.notices(estimators)],
+        [*data.notices, *class_notices, *split_notices, *models.notices(estimators)],
     )
 
 
-def _check_class_sizes(study: Study) -> list[Notice]:
-    if not (labels := study.target.labels):
+def _check_class_sizes(data: ModellingData) -> list[Notice]:
+    if not (labels := data.target.labels):
         return []
-    counts = np.bincount(classes_of(study.sample.targets))
+    counts = np.bincount(classes_of(data.sample.targets))
     if (counts > 1).sum() < 2:
         detail = (
             f"Class {quoted(labels[counts.argmin()])} has one row, so it cannot be both "

@@ -13,7 +13,7 @@ from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
 from foldwise.planning.copies import copy_groups
 from foldwise.planning.groups import likely_group_notices
-from foldwise.planning.study import Study
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.selection_request import ValidationSpec
 from foldwise.selection import copies
 from foldwise.selection.metrics.base import Metric
@@ -33,28 +33,28 @@ _MOST_GIVEN_FOLDS = 10_000
 ByFolds = Callable[[int], Scheme]  # The rows may allow fewer folds than were wanted.
 
 
-def _kfold(spec: ValidationSpec, population: Population, study: Study) -> ByFolds:
+def _kfold(spec: ValidationSpec, population: Population, data: ModellingData) -> ByFolds:
     if spec.fold_column is None:
         return lambda folds: KFold(population, folds, spec.repeats or 1)
-    given = GivenFolds(population, _given_folds(spec.fold_column, population.groups, study))
+    given = GivenFolds(population, _given_folds(spec.fold_column, population.groups, data))
     return lambda _: given
 
 
-def _holdout(spec: ValidationSpec, population: Population, study: Study) -> ByFolds:
+def _holdout(spec: ValidationSpec, population: Population, data: ModellingData) -> ByFolds:
     return lambda _: Holdout(population, spec.fraction or DEFAULT_FRACTION)
 
 
-def _loo(spec: ValidationSpec, population: Population, study: Study) -> ByFolds:
+def _loo(spec: ValidationSpec, population: Population, data: ModellingData) -> ByFolds:
     return lambda _: LeaveOneOut(population)
 
 
-def _forward(spec: ValidationSpec, population: Population, study: Study) -> ByFolds:
-    times = study.table.numbers(spec.order_by or "")
+def _forward(spec: ValidationSpec, population: Population, data: ModellingData) -> ByFolds:
+    times = data.table.numbers(spec.order_by or "")
     return lambda folds: Forward(times, folds, spec.gap or 0, population.groups)
 
 
 class Method(NamedTuple):
-    scheme: Callable[[ValidationSpec, Population, Study], ByFolds]
+    scheme: Callable[[ValidationSpec, Population, ModellingData], ByFolds]
     defaults: dict[str, object]
 
 
@@ -67,11 +67,11 @@ METHODS = {
 
 
 def filled_validation(
-    given: ValidationSpec | None, study: Study
+    given: ValidationSpec | None, data: ModellingData
 ) -> tuple[ValidationSpec, list[Notice]]:
     """With every default but `folds`, which must first be tried on the rows."""
-    asked, notices = _with_time_in_mind(given, study)
-    classifies, shuffles = bool(study.target.labels), _shuffles(asked)
+    asked, notices = _with_time_in_mind(given, data)
+    classifies, shuffles = bool(data.target.labels), _shuffles(asked)
     if asked.stratify and not (classifies and shuffles):
         detail = "'stratify' applies to random splits of classes. Leave it out."
         raise UnusableError("inapplicable_option", detail, "/validation/stratify")
@@ -79,25 +79,25 @@ def filled_validation(
         detail = "Copies can be kept together only by random splits. Leave 'copies' out."
         raise UnusableError("inapplicable_option", detail, "/validation/copies")
     if asked.order_by is not None:
-        notices += _undated_rows(asked.order_by, study)
+        notices += _undated_rows(asked.order_by, data)
     if shuffles and asked.group_by is None:
-        notices += likely_group_notices(study)
+        notices += likely_group_notices(data)
     defaults = {**METHODS[asked.method].defaults, "stratify": classifies and shuffles}
     unset = {key: value for key, value in defaults.items() if getattr(asked, key) is None}
     return asked.model_copy(update=unset), notices
 
 
 def make_population(
-    spec: ValidationSpec, seed: int, metric: Metric, study: Study, may_memorise: bool
+    spec: ValidationSpec, seed: int, metric: Metric, data: ModellingData, may_memorise: bool
 ) -> tuple[Population, list[Notice]]:
-    classes = classes_of(study.sample.observations.targets) if study.target.labels else None
-    groups = None if spec.group_by is None else _group_ids(study.table, spec.group_by)
+    classes = classes_of(data.sample.observations.targets) if data.target.labels else None
+    groups = None if spec.group_by is None else _group_ids(data.table, spec.group_by)
     population = Population(
         seed, classes, bool(spec.stratify), metric.needs_every_class, groups, groups
     )
     # The textbook's leave-one-out stands wherever a copy cannot give a row away.
     singly = spec.method == "loo" and spec.copies is None and not may_memorise
-    ties, notices = copy_groups(spec, groups, study, singly) if _shuffles(spec) else (None, [])
+    ties, notices = copy_groups(spec, groups, data, singly) if _shuffles(spec) else (None, [])
     if ties is None:
         return population, notices
     return replace(population, groups=groups if singly else ties, outer_groups=ties), notices
@@ -107,12 +107,12 @@ def _shuffles(spec: ValidationSpec) -> bool:
     return spec.order_by is None and spec.fold_column is None
 
 
-def _timelines(study: Study) -> list[str]:
+def _timelines(data: ModellingData) -> list[str]:
     """The date features that could order the rows: nearly all have one, and it varies enough."""
     found = []
-    for column in study.inputs.numeric:
+    for column in data.inputs.numeric:
         if column.kind == "date":
-            times = study.table.numbers(column.name)[study.sample.rows]
+            times = data.table.numbers(column.name)[data.sample.rows]
             dated = times[~np.isnan(times)]
             if len(dated) >= _MOSTLY * len(times) and len(np.unique(dated)) >= _ENOUGH_DATES:
                 found.append(column.name)
@@ -120,9 +120,9 @@ def _timelines(study: Study) -> list[str]:
 
 
 def _with_time_in_mind(
-    asked: ValidationSpec | None, study: Study
+    asked: ValidationSpec | None, data: ModellingData
 ) -> tuple[ValidationSpec, list[Notice]]:
-    dates = _timelines(study)
+    dates = _timelines(data)
     if asked is None and len(dates) == 1:
         message = (
             f"{quoted(dates[0])} holds dates, so models were trained on earlier rows and tested on "
@@ -141,9 +141,9 @@ def _with_time_in_mind(
     return asked, []
 
 
-def _undated_rows(name: str, study: Study) -> list[Notice]:
-    study.table.column(name, "/validation/order_by")
-    if undated := int(np.isnan(study.table.numbers(name)[study.sample.rows]).sum()):
+def _undated_rows(name: str, data: ModellingData) -> list[Notice]:
+    data.table.column(name, "/validation/order_by")
+    if undated := int(np.isnan(data.table.numbers(name)[data.sample.rows]).sum()):
         message = (
             f"No split uses the {counted(undated, 'row')} with no value in {quoted(name)}; only "
             "the final fit does. Fill the column in to have them tested."
@@ -167,10 +167,10 @@ def _group_ids(table: Table, name: str) -> Ints:
     return table.labels(name, as_written=False, strict=False).codes + 1
 
 
-def _given_folds(name: str, groups: Ints | None, study: Study) -> Ints:
-    ids, rows = _group_ids(study.table, name), study.sample.rows
+def _given_folds(name: str, groups: Ints | None, data: ModellingData) -> Ints:
+    ids, rows = _group_ids(data.table, name), data.sample.rows
     if len(blank := rows[ids[rows] == 0]):
-        raise study.table.cell_error("missing_fold", int(blank[0]), name, "is empty. Name a fold.")
+        raise data.table.cell_error("missing_fold", int(blank[0]), name, "is empty. Name a fold.")
     pointer, count = "/validation/fold_column", len(np.unique(ids[rows]))
     if not 2 <= count <= _MOST_GIVEN_FOLDS:
         detail = f"{quoted(name)} names {counted(count, 'fold')}. Use 2 to {_MOST_GIVEN_FOLDS:,}."

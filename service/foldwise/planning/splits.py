@@ -12,7 +12,7 @@ from foldwise.fields import Notice, notice
 from foldwise.limits import Limits, check_cells
 from foldwise.planning import schemes
 from foldwise.planning.copies import overlap_with_training
-from foldwise.planning.study import Study
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.selection_request import AssessmentSpec, SelectionSpec, ValidationSpec
 from foldwise.selection.splits import Scheme
 from foldwise.selection.validation import Criterion, Validation
@@ -42,26 +42,24 @@ class PlannedSplits:
 
 def plan_splits(
     spec: SelectionSpec,
-    study: Study,
+    data: ModellingData,
     test_table: Table | None,
     criterion: Criterion,
     limits: Limits,
     may_memorise: bool,
 ) -> tuple[PlannedSplits, list[Notice]]:
-    how, notices = schemes.filled_validation(spec.validation, study)
-    population, more = schemes.make_population(
-        how, spec.seed, criterion.metric, study, may_memorise
-    )
+    how, notices = schemes.filled_validation(spec.validation, data)
+    population, more = schemes.make_population(how, spec.seed, criterion.metric, data, may_memorise)
     notices += more
     assessment = _filled_assessment(spec.assessment or AssessmentSpec(), how, test_table)
     # Splits list their rows: all of them again for each repeat, and for each forward fold.
     lists = how.repeats or max(how.folds or 1, assessment.folds or 1) * (how.order_by is not None)
-    check_cells(len(study.sample), lists, "repeats or forward folds", limits)
-    scheme_with = schemes.METHODS[how.method].scheme(how, population, study)
+    check_cells(len(data.sample), lists, "repeats or forward folds", limits)
+    scheme_with = schemes.METHODS[how.method].scheme(how, population, data)
 
-    sample, test = study.sample, None
+    sample, test = data.sample, None
     if test_table is not None:
-        test, more = _separate_test_set(test_table, study, spec.weights, how, limits)
+        test, more = _separate_test_set(test_table, data, spec.weights, how, limits)
         notices += more
     elif assessment.fraction is not None:
         set_aside = scheme_with(how.folds or schemes.DEFAULT_FOLDS).set_aside(assessment.fraction)
@@ -90,10 +88,10 @@ def plan_splits(
 
 
 def _separate_test_set(
-    table: Table, study: Study, weights: str | None, how: ValidationSpec, limits: Limits
+    table: Table, data: ModellingData, weights: str | None, how: ValidationSpec, limits: Limits
 ) -> tuple[TestSet, list[Notice]]:
-    table, sample, notices = study.test_sample(table, weights, limits)
-    overlaps, more = overlap_with_training(how, sample, table, study)
+    table, sample, notices = data.test_sample(table, weights, limits)
+    overlaps, more = overlap_with_training(how, sample, table, data)
     return TestSet(sample, schemes.clusters_in(table, sample.rows, how), overlaps), notices + more
 
 

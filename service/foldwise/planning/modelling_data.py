@@ -26,7 +26,7 @@ _HEAVIEST, _LIGHTEST = 1e30, 1e-30
 
 
 @dataclass(frozen=True)
-class Study:
+class ModellingData:
     table: Table
     target: Target
     inputs: Inputs
@@ -60,7 +60,7 @@ class Study:
         return table, sample, [*table.notices, *of_weights, *of_rows, *of_inputs]
 
 
-def make_study(
+def modelling_data(
     spec: ModellingSpec,
     table: Table,
     limits: Limits,
@@ -68,7 +68,7 @@ def make_study(
     task: Task | None,
     positive_label: Label | None = None,
     split_by: dict[str, str | None] | None = None,
-) -> Study:
+) -> ModellingData:
     """`split_by` maps request keys to the columns that they keep from being features."""
     name = target_name(spec.target, table)
     roles = {name: "target"}
@@ -79,7 +79,7 @@ def make_study(
                 raise UnusableError("conflicting_columns", detail, f"/{key}")
             roles[column] = key
 
-    def study_with(missing: Missing, table: Table) -> Study:
+    def study_with(missing: Missing, table: Table) -> ModellingData:
         table = with_missing(table, missing)
         weights, rows, of_weights = _weights(table, spec.weights)
         as_written = name in spec.categorical
@@ -93,16 +93,16 @@ def make_study(
         sample = Sample(Observations(features, targets, weights), rows)
         _check_magnitudes(sample, inputs, target, table)
         notices = [*table.notices, *of_weights, *of_target, *of_rows, *of_inputs]
-        return Study(table, target, inputs, sample, missing, notices)
+        return ModellingData(table, target, inputs, sample, missing, notices)
 
-    study = study_with(_declared_missing(spec, table), table)
+    data = study_with(_declared_missing(spec, table), table)
     settled = spec.missing if isinstance(spec.missing, dict) else {}
-    found = [own for own in _sentinels(study) if own.name not in settled]
+    found = [own for own in _sentinels(data) if own.name not in settled]
     if certain := {
-        own.name: [*study.missing.get(own.name, []), own.value] for own in found if own.is_certain
+        own.name: [*data.missing.get(own.name, []), own.value] for own in found if own.is_certain
     }:
-        study = study_with({**study.missing, **certain}, study.table)
-    return replace(study, notices=study.notices + sentinel_notices(found))
+        data = study_with({**data.missing, **certain}, data.table)
+    return replace(data, notices=data.notices + sentinel_notices(found))
 
 
 def _declared_missing(spec: ModellingSpec, table: Table) -> Missing:
@@ -113,9 +113,9 @@ def _declared_missing(spec: ModellingSpec, table: Table) -> Missing:
     return spec.missing or {}
 
 
-def _sentinels(study: Study) -> Iterator[Sentinel]:
-    names, low, high = _ranges(study.sample, study.inputs, study.target)
-    return sentinels(study.table, names, low, high, study.sample.rows)
+def _sentinels(data: ModellingData) -> Iterator[Sentinel]:
+    names, low, high = _ranges(data.sample, data.inputs, data.target)
+    return sentinels(data.table, names, low, high, data.sample.rows)
 
 
 def _ranges(sample: Sample, inputs: Inputs, target: Target) -> tuple[list[str], Floats, Floats]:
