@@ -7,6 +7,7 @@ import pytest
 from tests.jobs.services import Cluster
 from tests.jobs.work import (
     computing,
+    dataset,
     endless,
     has_ended,
     kernel,
@@ -74,3 +75,11 @@ def test_a_job_waits_for_the_scheduler_and_says_so(cluster, client):
         assert "Dask scheduler" in wait_for(lambda: read(client, job_id)["waiting_reason"])
     cluster.add_worker()
     assert result(client, job_id) == selection(client, quick())
+
+
+def test_patches_and_logs_on_the_cluster_equal_those_of_a_request(client):
+    body = {"dataset": dataset(700), "effort": "quick", "include": ["model"]}
+    body["dataset"]["y"] = [2**y for y in body["dataset"]["y"]]
+    found = result(client, submit(client, body))
+    assert any(member["patches"] for member in found["model"]["members"])
+    assert found == selection(client, body)

@@ -10,8 +10,8 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.curves import Curve, Curves
 from foldwise.data.sample import Sample
 
-MOST_LEVELS = 64  # Of one category, in a kernel. The rarer ones share a column of zeros.
-
+_MOST_LEVELS = 64  # Of one category, among a kernel's inputs. The rarer ones are all zeros.
+_LEVELS_IN_A_TREND = 600
 _MOST_ROWS = 20_000  # More would not move a quantile.
 _FENCE = 5  # Times the spread of the middle 90%. A value further out than that is wild.
 _RANK_KNOTS = 33
@@ -31,7 +31,7 @@ def kernel_inputs(sample: Sample, *, ranked: bool) -> Inputs:
     groups: list[list[Curve]] = []
     for feature, cells in _numbers(sample):
         groups.append([(_half_ranks if ranked else _line)(feature, cells)])
-    groups += [[mark] for mark in _missing_marks(sample)] + list(_levels(sample, MOST_LEVELS))
+    groups += [[mark] for mark in _missing_marks(sample)] + list(_levels(sample, _MOST_LEVELS))
     sizes = [len(group) for group in groups] or [1]
     return Inputs(_centred(groups, sample), np.repeat(np.arange(len(sizes)), sizes))
 
@@ -65,9 +65,15 @@ def ramp_count(sample: Sample, table_rows: int, most_levels: int | None = None) 
     return max(int(numbers + len(sample.moments.incomplete) + levels.sum()), 1)
 
 
+def trend_levels(sample: Sample) -> int:
+    """How many of each category's levels a kernel's additive trend can afford."""
+    large = np.count_nonzero(sample.features.level_counts > _MOST_LEVELS)
+    return max(_LEVELS_IN_A_TREND // max(int(large), 1), _MOST_LEVELS)
+
+
 def input_count(sample: Sample) -> int:
     """How many curves `kernel_inputs` makes, at most."""
-    levels = int(sample.features.level_counts.clip(0, MOST_LEVELS).sum())
+    levels = int(sample.features.level_counts.clip(0, _MOST_LEVELS).sum())
     return len(sample.features.numeric) + len(sample.moments.incomplete) + levels
 
 

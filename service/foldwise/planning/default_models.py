@@ -27,6 +27,7 @@ _BUDGETS: dict[Effort, Budget] = {
     "thorough": Budget(exact_rows=2000, landmarks=1200, patch_rows=1000, learned_inputs=1000),
 }
 _MOST_RAMPS = 1500
+_MOST_CURVES_IN_A_TREND = 120
 _MOST_LAD_COLUMNS = 100  # Its pivots cost the square of this.
 _SPECTRUM = 50  # So many numbers are often one measurement, which one shared width suits best.
 _LEAST_LOG_SPREAD = 0.1  # Over a narrower range, a log is all but a straight line.
@@ -59,7 +60,9 @@ def default_models(spec: ModellingSpec, sample: Sample, *, classifies: bool) -> 
     elif is_small:
         entries += _exact_kernels(sample, effort, bool(logs))
     else:
-        kernel = _MATERN | {"ranked": True, "trend": "additive", "landmarks": budget.landmarks}
+        kernel = _MATERN | {"ranked": True, "landmarks": budget.landmarks}
+        if len(sample.features.numeric) <= _MOST_CURVES_IN_A_TREND:
+            kernel["trend"] = "additive"
         if method != "loo":  # Leaving rows out of patches has no shortcut.
             kernel["patch_rows"] = budget.patch_rows
         entries += [kernel] + [kernel | _LOG] * bool(logs and effort == "thorough")

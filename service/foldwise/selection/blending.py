@@ -39,7 +39,7 @@ def is_about_as_good(simple: HeldOut, flexible: HeldOut, validation: Validation)
     """The flexible one learned its widths and weights on these rows, which flatters it."""
     truth, both = validation.truth, np.concatenate((simple.scores, flexible.scores))
     if validation.criterion.decision:  # The threshold is learned, so only the order matters.
-        own, theirs = 1 - AUC.by_fold(AUC.usable_folds(truth), HeldOut(both)).mean(axis=1)
+        own, theirs = 1 - AUC.by_fold(truth.pooled, HeldOut(both))[:, 0]
     else:
         own, theirs = _loss_of_blends(both, validation)(np.eye(2))
     return bool(own <= theirs * (1 + np.polyval(_FLATTERY, 1 / _evidence(validation))))

@@ -13,7 +13,14 @@ from foldwise.data.fit import Encoder, Fit
 from foldwise.data.kernels import KernelName, Rbf
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
-from foldwise.data.shaping import MOST_LEVELS, Inputs, input_count, kernel_inputs, ramp_count, ramps
+from foldwise.data.shaping import (
+    Inputs,
+    input_count,
+    kernel_inputs,
+    ramp_count,
+    ramps,
+    trend_levels,
+)
 from foldwise.data.splits import Splits
 from foldwise.fields import Notice, notice
 from foldwise.solvers.costs import least_squares_cost, leverage_seconds, with_distances
@@ -89,7 +96,7 @@ class KernelRidge(Estimator):
         inputs = kernel_inputs(sample, ranked=self.options.ranked)
         trend = inputs.curves if self.options.trend else None
         if self._is_additive:
-            trend = ramps(sample, self.table_rows, MOST_LEVELS)
+            trend = ramps(sample, self.table_rows, trend_levels(sample))
             if len(sample.targets) == 1:
                 inputs = with_fitted_curves(inputs, trend, sample)
         likelihood = replace(self._likelihood(inputs, sample), trend=trend)
@@ -169,7 +176,7 @@ class KernelRidge(Estimator):
 
     def _trend_width(self, sample: Sample) -> int:
         if self._is_additive:
-            return ramp_count(sample, self.table_rows, MOST_LEVELS)
+            return ramp_count(sample, self.table_rows, trend_levels(sample))
         return input_count(sample) if self.options.trend else 0
 
     def width(self, sample: Sample, rows: int) -> int:
