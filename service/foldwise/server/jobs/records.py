@@ -8,9 +8,7 @@ import sqlalchemy as sa
 from foldwise.schemas.jobs import JobEntry, JobPage, JobStatus
 from foldwise.server.storage import owned
 from foldwise.server.storage.store import Store
-from foldwise.server.storage.tables import job_inputs, job_outputs, jobs
-
-UNFINISHED = jobs.c.available_at.is_not(None)
+from foldwise.server.storage.tables import UNFINISHED, job_inputs, job_outputs, jobs
 
 
 class JobRecords:
@@ -25,25 +23,20 @@ class JobRecords:
 
     def read(self, owner: str, job_id: str) -> tuple[JobEntry, memoryview | None]:
         """The job, and its result as JSON once it has succeeded."""
-        with self._database.reading() as connection:
-            columns = [*self._entry, jobs.c.result_blob]
-            record = owned.find(connection, jobs, owner, job_id, columns=columns)
+        record = owned.read(self._database, jobs, owner, job_id, *self._entry, jobs.c.result_blob)
         result = self._blobs.read(record.result_blob) if record.result_blob else None
         return JobEntry.model_validate(record, from_attributes=True), result
 
     def report(self, owner: str, job_id: str) -> memoryview | None:
         """Its result as HTML, once it has succeeded."""
-        with self._database.reading() as connection:
-            record = owned.find(connection, jobs, owner, job_id, columns=[jobs.c.report_blob])
+        record = owned.read(self._database, jobs, owner, job_id, jobs.c.report_blob)
         return self._blobs.read(record.report_blob) if record.report_blob else None
 
     def list(
         self, owner: str, limit: int, after: str | None = None, status: JobStatus | None = None
     ) -> JobPage:
         query = sa.select(*self._entry).where(jobs.c.status == status if status else sa.true())
-        with self._database.reading() as connection:
-            page = owned.page(connection, jobs, query, owner, limit, after)
-        return JobPage.model_validate(page, from_attributes=True)
+        return owned.page(self._database, query, JobPage, owner, limit, after)
 
     def cancel(self, owner: str, job_id: str) -> None:
         """Its runner, on whichever replica, stops when it next tries to renew its lease."""
@@ -54,8 +47,7 @@ class JobRecords:
         self._blobs.remove(job)
 
     def delete(self, owner: str, job_id: str) -> None:
-        with self._database.reading() as connection:
-            owned.find(connection, jobs, owner, job_id, columns=[jobs.c.id])
+        owned.read(self._database, jobs, owner, job_id, jobs.c.id)
         self._delete(jobs.c.id == job_id)
 
     def delete_expired(self) -> None:

@@ -16,11 +16,10 @@ from foldwise.planning.plan import make_plan
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.server.compute.messages import Upload
 from foldwise.server.compute.worker_main import Link
-from foldwise.server.jobs.records import UNFINISHED
 from foldwise.server.storage import owned
 from foldwise.server.storage.ids import new_id
 from foldwise.server.storage.store import Store
-from foldwise.server.storage.tables import datasets, job_inputs, jobs
+from foldwise.server.storage.tables import UNFINISHED, datasets, job_inputs, jobs
 from foldwise.server.tasks.admission import check_time
 from foldwise.server.tasks.exchange import read, store_of
 

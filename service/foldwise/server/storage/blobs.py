@@ -15,7 +15,7 @@ from foldwise.errors import UnavailableError
 from foldwise.server.storage.backends import Backend, Content
 from foldwise.server.storage.database import Database
 from foldwise.server.storage.ids import new_id
-from foldwise.server.storage.tables import job_inputs, jobs, loose_blobs
+from foldwise.server.storage.tables import UNFINISHED, job_inputs, loose_blobs
 
 WRITE_SECONDS = 3600.0  # A blob still without its record after this long is an orphan.
 _DISCARDED = 0.0
@@ -73,9 +73,7 @@ class Blobs:
 
     def _remove(self, which: sa.ColumnElement[bool]) -> None:
         unread = (
-            loose_blobs.c.key.not_in(
-                sa.select(blob).where(jobs.c.available_at.is_not(None), blob.is_not(None))
-            )
+            loose_blobs.c.key.not_in(sa.select(blob).where(UNFINISHED, blob.is_not(None)))
             for blob in job_inputs
         )
         # Marked first, so that a slow writer cannot `keep` a blob whose bytes are about to go.

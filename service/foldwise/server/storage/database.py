@@ -56,11 +56,6 @@ class Database:
             with self._transaction() as connection:
                 yield connection
 
-    def check(self) -> None:
-        """Raise `UnavailableError` unless the database answers."""
-        with self.reading() as connection:
-            connection.execute(sa.text("SELECT version_num FROM alembic_version"))
-
     def close(self) -> None:
         self._engine.dispose()
 

@@ -1,21 +1,17 @@
 """Finding and paging records. Every query here is confined to one owner's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from foldwise.errors import NotFoundError, quoted
+from foldwise.schemas.stored import Page
+from foldwise.server.storage.database import Database
 from foldwise.server.storage.ids import is_id
 
 Record = sa.Row[*tuple[Any, ...]]
-
-
-@dataclass(frozen=True)
-class Page:
-    items: Sequence[Record]
-    next: str | None  # The next page's `after`.
+Listing = TypeVar("Listing", bound=Page)
 
 
 def find(
@@ -38,15 +34,26 @@ def find(
     raise NotFoundError(f"{noun}_not_found", detail)
 
 
+def read(
+    database: Database, table: sa.Table, owner: str, record_id: str, *columns: sa.ColumnElement[Any]
+) -> Record:
+    """`find`, outside any transaction."""
+    with database.reading() as connection:
+        return find(connection, table, owner, record_id, columns)
+
+
 def page(
-    connection: sa.Connection,
-    table: sa.Table,
+    database: Database,
     query: sa.Select[*tuple[Any, ...]],
+    listing: type[Listing],
     owner: str,
     limit: int,
     after: str | None,
-) -> Page:
-    """Up to `limit` records older than `after`, newest first."""
+) -> Listing:
+    """Up to `limit` records older than `after`, newest first, from the query's one table."""
+    [table] = query.columns_clause_froms
     query = query.where(table.c.owner == owner).order_by(table.c.id.desc()).limit(limit + 1)
-    records = connection.execute(query.where(table.c.id < after) if after else query).all()
-    return Page(records[:limit], records[limit - 1].id if len(records) > limit else None)
+    with database.reading() as connection:
+        records = connection.execute(query.where(table.c.id < after) if after else query).all()
+    last = records[limit - 1].id if len(records) > limit else None
+    return listing.model_validate({"items": records[:limit], "next": last}, from_attributes=True)

@@ -34,7 +34,8 @@ class Store:
 
     def check(self) -> None:
         """Raise `UnavailableError` unless the database answers."""
-        self.database.check()
+        with self.database.reading() as connection:
+            connection.execute(sa.text("SELECT version_num FROM alembic_version"))
 
     def close(self) -> None:
         self.database.close()
@@ -60,15 +61,12 @@ class Store:
         return load_table(self._read(datasets, owner, dataset_id))
 
     def describe_dataset(self, owner: str, dataset_id: str) -> DatasetDescription:
-        with self.database.reading() as connection:
-            record = owned.find(connection, datasets, owner, dataset_id)
+        record = owned.read(self.database, datasets, owner, dataset_id)
         return DatasetDescription.model_validate(record, from_attributes=True)
 
     def list_datasets(self, owner: str, limit: int, after: str | None = None) -> DatasetPage:
         query = sa.select(*(datasets.c[name] for name in DatasetEntry.model_fields))
-        with self.database.reading() as connection:
-            page = owned.page(connection, datasets, query, owner, limit, after)
-        return DatasetPage.model_validate(page, from_attributes=True)
+        return owned.page(self.database, query, DatasetPage, owner, limit, after)
 
     def delete_dataset(self, owner: str, dataset_id: str) -> None:
         """An unfinished job that reads it keeps its bytes until that job ends."""
@@ -99,16 +97,13 @@ class Store:
 
     def list_models(self, owner: str, limit: int, after: str | None = None) -> ModelPage:
         query = sa.select(*(models.c[name] for name in ModelEntry.model_fields))
-        with self.database.reading() as connection:
-            page = owned.page(connection, models, query, owner, limit, after)
-        return ModelPage.model_validate(page, from_attributes=True)
+        return owned.page(self.database, query, ModelPage, owner, limit, after)
 
     def delete_model(self, owner: str, model_id: str) -> None:
         self._delete(models, owner, model_id)
 
     def _read(self, table: sa.Table, owner: str, record_id: str) -> memoryview:
-        with self.database.reading() as connection:
-            owned.find(connection, table, owner, record_id, columns=[table.c.id])
+        owned.read(self.database, table, owner, record_id, table.c.id)
         return self.blobs.read(record_id)
 
     def _delete(self, table: sa.Table, owner: str, record_id: str) -> None:
