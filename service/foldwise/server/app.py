@@ -1,19 +1,20 @@
 """Puts the service together."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import cache, partial
 from importlib.metadata import metadata
 
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
 from foldwise.server.api import jobs, modelling, openapi, pages, status, stored
 from foldwise.server.api.access import AccessMiddleware
-from foldwise.server.api.explorer import add_explorer
-from foldwise.server.api.problems import answer_errors_as_problems
+from foldwise.server.api.problems import answer_errors_as_problems, describe
 from foldwise.server.api.telemetry import Metrics, TelemetryMiddleware
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.worker import preload_workers
+from foldwise.server.jobs.dispatcher import Dispatcher
 from foldwise.server.settings import Settings
 from foldwise.server.storage.store import Store
 
@@ -36,14 +37,12 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.store = Store(settings)
     app.state.database_check = None
     app.state.scheduler = Scheduler(settings)
+    app.state.dispatcher = Dispatcher(settings, app.state.store, app.state.scheduler, describe)
     app.state.metrics = Metrics(app.state.scheduler)
 
-    app.include_router(modelling.router)
-    app.include_router(stored.router)
-    app.include_router(jobs.router)
-    app.include_router(status.router)
-    app.include_router(pages.router)
-    add_explorer(app)
+    for routes in modelling, stored, jobs, status, pages:
+        app.include_router(routes.router)
+    app.mount("/docs/assets", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     answer_errors_as_problems(app)
     app.add_middleware(AccessMiddleware, settings=settings)
     app.add_middleware(TelemetryMiddleware, metrics=app.state.metrics)
@@ -54,8 +53,6 @@ def create_app(settings: Settings) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     preload_workers(["foldwise.cli", "foldwise.server.tasks.preload"])
-    async with AsyncExitStack() as stack:
-        stack.callback(app.state.store.close)
-        await stack.enter_async_context(app.state.scheduler.running())
-        await stack.enter_async_context(jobs.running_jobs(app))
-        yield
+    with closing(app.state.store):
+        async with app.state.scheduler.running(), app.state.dispatcher.running():
+            yield

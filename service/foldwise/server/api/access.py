@@ -27,17 +27,13 @@ def is_open(path: str) -> bool:
     return path in _OPEN_PATHS or path.startswith(_OPEN_PREFIXES)
 
 
-def owner_of(request: Request) -> str:
+async def owner_of(request: Request) -> str:  # FastAPI would run a plain function on a thread.
     """Whose stored things this request may see."""
     owner: str = request.scope["owner"]
     return owner
 
 
-async def _owner(request: Request) -> str:  # FastAPI would run a plain function on a thread.
-    return owner_of(request)
-
-
-Owner = Annotated[str, Depends(_owner)]
+Owner = Annotated[str, Depends(owner_of)]
 
 
 class AccessMiddleware:

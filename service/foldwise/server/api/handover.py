@@ -50,7 +50,7 @@ async def hand_over(request: Request, function: str, *arguments: object) -> Any:
                 body,
                 headers.get("content-type"),
                 headers.get("content-encoding"),
-                owner_of(request),
+                await owner_of(request),
                 headers.get("accept"),
                 max_seconds,
             )
@@ -89,7 +89,11 @@ async def _receive_body(request: Request, body: Spool, budget: ByteBudget) -> No
 
     def make_room(size: int) -> None:
         if size > limit:
-            raise _too_large(limit)
+            raise TooLargeError(
+                "body_too_large",
+                f"The body is over the limit of {limit:,} bytes (max_body_bytes). Send fewer rows "
+                "or columns or a Parquet file, or raise FOLDWISE_MAX_BODY_BYTES.",
+            )
         budget.check(size - body.size, small=max(size, declared) <= _SMALL_BODY_BYTES)
 
     make_room(declared)
@@ -107,14 +111,6 @@ async def _receive_body(request: Request, body: Spool, budget: ByteBudget) -> No
         make_room(body.size + len(chunk))
         budget.used += len(chunk)
         body.write(chunk)
-
-
-def _too_large(limit: int) -> TooLargeError:
-    return TooLargeError(
-        "body_too_large",
-        f"The body is over the limit of {limit:,} bytes (max_body_bytes). Send fewer rows or "
-        "columns or a Parquet file, or raise FOLDWISE_MAX_BODY_BYTES.",
-    )
 
 
 async def _while_connected(request: Request, call: Call, *, large: bool) -> Any:

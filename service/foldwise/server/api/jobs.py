@@ -1,10 +1,9 @@
 """Selections that run in the background."""
 
 import asyncio
-from contextlib import AbstractAsyncContextManager
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Header, Request, Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 
 from foldwise.report.media import HTML, prefers
 from foldwise.schemas.jobs import Job, JobEntry, JobPage, JobStatus
@@ -14,7 +13,6 @@ from foldwise.server.api.access import Owner
 from foldwise.server.api.handover import hand_over, respond
 from foldwise.server.api.openapi import takes
 from foldwise.server.api.pages import ALSO_HTML
-from foldwise.server.api.problems import describe
 from foldwise.server.api.stored import PAGE_ITEMS, After, Limit
 from foldwise.server.compute.messages import Reply
 from foldwise.server.compute.spool import Spool
@@ -22,15 +20,6 @@ from foldwise.server.jobs.dispatcher import Dispatcher
 from foldwise.server.jobs.records import JobRecords
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
-
-
-def running_jobs(app: FastAPI) -> AbstractAsyncContextManager[None]:
-    """For the app's lifespan, once its workers are up."""
-    state = app.state
-    state.dispatcher = dispatcher = Dispatcher(
-        state.settings, state.store, state.scheduler, describe
-    )
-    return dispatcher.running()
 
 
 async def _records(request: Request) -> JobRecords:

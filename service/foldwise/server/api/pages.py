@@ -1,9 +1,10 @@
-"""The upload page at /, and how the routes that also answer in HTML say so."""
+"""The upload page at /, the explorer at /docs, and how routes say that they also answer in HTML."""
 
 from functools import cache
 from typing import Any
 
 from fastapi import APIRouter, Request
+from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from foldwise.report import page
@@ -21,6 +22,25 @@ router = APIRouter(include_in_schema=False)
 def upload_page() -> HTMLResponse:
     policy = f"{page.policy(scripted=True)}; frame-ancestors 'self'"
     return HTMLResponse(_upload_page(), headers={"Content-Security-Policy": policy})
+
+
+@router.get("/docs")
+async def explorer() -> HTMLResponse:
+    """It needs nothing from the internet."""
+    # Relative links, which hold under a gateway's path prefix too.
+    return get_swagger_ui_html(
+        title="Foldwise API",
+        openapi_url="openapi.json",
+        swagger_js_url="docs/assets/swagger-ui-bundle.js",
+        swagger_css_url="docs/assets/swagger-ui.css",
+        swagger_favicon_url="docs/assets/favicon-32x32.png",
+        swagger_ui_parameters={
+            "tryItOutEnabled": True,
+            "displayRequestDuration": True,
+            "defaultModelsExpandDepth": 0,
+            "validatorUrl": None,
+        },
+    )
 
 
 @router.post("/columns")
