@@ -37,7 +37,7 @@ PAGE_ITEMS = 100
 )
 async def store_dataset(request: Request) -> Response:
     """Store a table once, to use as `{"id": …}` wherever a dataset is taken."""
-    dataset_id, reply = await hand_over(request, "foldwise.server.tasks.datasets:store_dataset")
+    dataset_id, reply = await hand_over(request, "foldwise.server.tasks.modelling:store_dataset")
     response = respond(request, reply, 201)
     response.headers["Location"] = f"/v1/datasets/{dataset_id}"
     return response

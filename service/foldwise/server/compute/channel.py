@@ -3,6 +3,7 @@
 import io
 import pickle
 import socket
+from collections.abc import Sequence
 from typing import Any
 
 from foldwise.server.compute.spool import INLINE_BYTES, Spool
@@ -45,7 +46,7 @@ class Channel:
         spools = [Spool.from_descriptor(descriptor) for descriptor in descriptors]
         if datagram == _IN_LAST_FILE:
             datagram = bytes(spools[-1].view())
-        return _Unpickler(datagram, spools).load()
+        return Unpickler(datagram, spools).load()
 
     def take_back(self) -> bool:
         """Discard a message that was never received. Was there one?"""
@@ -71,10 +72,12 @@ class _Pickler(pickle.Pickler):
         return len(self.descriptors) - 1
 
 
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, pickled: bytes, spools: list[Spool]) -> None:
-        super().__init__(io.BytesIO(pickled))
-        self._spools = spools
+class Unpickler(pickle.Unpickler):
+    """For a pickle that names, by their places in `outside`, things that travelled apart."""
 
-    def persistent_load(self, position: int) -> Spool:
-        return self._spools[position]
+    def __init__(self, pickled: bytes, outside: Sequence[object]) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self._outside = outside  # Not in a closure: a class is a cycle, and would keep them alive.
+
+    def persistent_load(self, position: int) -> object:
+        return self._outside[position]

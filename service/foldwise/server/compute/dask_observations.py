@@ -34,27 +34,14 @@ def unpack(parts: Sequence[Spool]) -> Any:
 
 
 def dump_unit(unit: object, observations: object) -> bytes:
-    """Without the observations that it refers to."""
+    """Without the observations that it refers to, which `channel.Unpickler` puts back."""
 
     class Pickler(pickle.Pickler):
-        def persistent_id(self, part: object) -> str | None:
-            return "observations" if part is observations else None
+        def persistent_id(self, part: object) -> int | None:
+            return 0 if part is observations else None
 
     Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(unit)
     return file.getvalue()
-
-
-def load_unit(pickled: bytes, observations: object) -> Any:
-    unpickler = _UnitUnpickler(io.BytesIO(pickled))
-    unpickler.observations = observations
-    return unpickler.load()
-
-
-class _UnitUnpickler(pickle.Unpickler):
-    observations: object  # Not in a closure: a class is a cycle, and would keep them mapped.
-
-    def persistent_load(self, name: object) -> object:
-        return self.observations
 
 
 def _private_view(spool: Spool) -> bytearray | mmap.mmap:

@@ -17,7 +17,8 @@ from typing import Any, TypeVar
 from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 
 from foldwise.errors import UnavailableError
-from foldwise.server.compute.dask_observations import HeldObservations, load_unit, unpack
+from foldwise.server.compute.channel import Unpickler
+from foldwise.server.compute.dask_observations import HeldObservations, unpack
 from foldwise.server.compute.messages import Call
 from foldwise.server.compute.pool import Pool
 from foldwise.server.compute.spool import Spool
@@ -89,4 +90,5 @@ def _on_loop(worker: Worker, coroutine: Coroutine[Any, Any, Result]) -> Future[R
 
 
 def _run_unit(link: Link, unit: bytes, observations: list[Spool]) -> bytes:
-    return pickle.dumps(load_unit(unit, unpack(observations))(), pickle.HIGHEST_PROTOCOL)
+    work = Unpickler(unit, [unpack(observations)]).load()
+    return pickle.dumps(work(), pickle.HIGHEST_PROTOCOL)

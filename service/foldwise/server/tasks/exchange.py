@@ -2,20 +2,17 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TypeVar
 
 from pydantic import BaseModel
 
 from foldwise.data.table import Table
-from foldwise.fields import Schema
 from foldwise.ingest.request import Body, Submission, read_request
+from foldwise.ingest.spec import Spec
 from foldwise.server.compute.messages import Reply, Upload
 from foldwise.server.compute.spool import Spool
 from foldwise.server.compute.worker_main import Link
 from foldwise.server.settings import Settings
 from foldwise.server.storage.store import Store
-
-Spec = TypeVar("Spec", bound=Schema)
 
 
 @cache

@@ -73,6 +73,14 @@ def bias_variance(link: Link, upload: Upload) -> Reply:
     return _reply_or_page(upload, response, lambda: bias_variance_page(response, target))
 
 
+def store_dataset(link: Link, upload: Upload) -> tuple[str, Reply]:
+    """The new dataset's id, and its description."""
+    table = read(link, upload, DatasetSpec).dataset
+    link.settle()
+    description = store_of(link.settings).put_dataset(upload.owner, table)
+    return description.id, reply(description)
+
+
 def column_names(link: Link, upload: Upload) -> list[str]:
     return [column.name for column in read(link, upload, DatasetSpec).dataset.columns]
 
