@@ -36,10 +36,9 @@ def check_shape(rows: int, columns: int, limits: Limits, pointer: str) -> None:
     check_cells(rows, max(columns, 1), "columns", limits, pointer)
 
 
-def check_depth(depth: int, limits: Limits, pointer: str | None) -> None:
-    if depth > limits.max_depth:
-        detail = (
-            f"The JSON is nested deeper than the limit of {limits.max_depth} levels "
-            "(FOLDWISE_MAX_DEPTH). No request needs that many: see /docs for its shape."
-        )
-        raise TooLargeError("too_deep", detail, pointer)
+def too_deep(limits: Limits, pointer: str | None) -> TooLargeError:
+    detail = (
+        f"The JSON is nested deeper than the limit of {limits.max_depth} levels "
+        "(FOLDWISE_MAX_DEPTH). No request needs that many: see /docs for its shape."
+    )
+    return TooLargeError("too_deep", detail, pointer)

@@ -89,9 +89,8 @@ def _piece(text: bytes, form: RowForm, words: Numbering) -> Piece:
 
     with suppress(ValidationError):
         rows, widths, cells = decoded(form.numbers)
-        if (
-            ord("n") in text
-        ):  # Perhaps a null. Packing saves a tenth of the time, but takes no None.
+        # Packing saves a tenth of the time, but takes no None.
+        if ord("n") in text:  # Perhaps a null.
             values = np.fromiter(cells, np.float64, len(cells))
         else:
             values = np.frombuffer(struct.Struct(f"{len(cells)}d").pack(*cells))

@@ -12,7 +12,7 @@ from msgspec import Raw
 
 from foldwise.data.table import escaped
 from foldwise.errors import FoldwiseError, UnparseableError, UnusableError, quoted, suggestion
-from foldwise.ingest.bounds import check_depth
+from foldwise.ingest.bounds import too_deep
 from foldwise.limits import Limits
 from foldwise.schemas.models import ModelSpec
 from foldwise.schemas.selection_request import ValidationSpec
@@ -58,8 +58,7 @@ def split_object(
         detail = f"{what} is not valid JSON. {error}. {advice}."
         raise UnparseableError("invalid_json", detail, pointer or None) from None
     except RecursionError:
-        check_depth(limits.max_depth + 1, limits, pointer or None)
-        raise
+        raise too_deep(limits, pointer or None) from None
 
 
 @cache

@@ -16,7 +16,7 @@ from foldwise.errors import (
     UnusableError,
     suggestion,
 )
-from foldwise.ingest.bounds import check_depth, count_of
+from foldwise.ingest.bounds import count_of, too_deep
 from foldwise.ingest.json_text import UNREADABLE, Members, unknown_key
 from foldwise.limits import Limits
 
@@ -41,8 +41,7 @@ def read_spec(members: Members, spec_type: type[Spec], limits: Limits) -> Spec:
     except ValidationError as error:
         raise _refusal(error, spec_type) from None
     except RecursionError:
-        check_depth(limits.max_depth + 1, limits, None)
-        raise
+        raise too_deep(limits, None) from None
     except UNREADABLE:
         detail = "An option is not valid JSON: it must be UTF-8 text, with numbers of usual length."
         raise UnparseableError("invalid_json", detail) from None
@@ -61,7 +60,8 @@ def _option(key: str, text: bytes, limits: Limits) -> Any:
     may_be_deep = sum(map(bytes(text).count, (b"[", b"{"))) >= limits.max_depth
     level, depth = [option] * may_be_deep, 1
     while level := [value for value in level if type(value) in (list, dict)]:
-        check_depth(depth := depth + 1, limits, f"/{key}")
+        if (depth := depth + 1) > limits.max_depth:
+            raise too_deep(limits, f"/{key}")
         level = [item for own in level for item in (own.values() if type(own) is dict else own)]
     return option
 
@@ -98,12 +98,12 @@ def _explained(finding: ErrorDetails, spec_type: type[BaseModel]) -> Place:
     if finding["type"] == "extra_forbidden":
         pointer, _, keys = _follow(path, spec_type)
         return unknown_key(str(last), keys, pointer).places[0]
-    pointer, member, _ = _follow(list(finding["loc"]), spec_type)
+    pointer, member, keys = _follow(list(finding["loc"]), spec_type)
     message = finding["msg"].removeprefix("Value error, ").replace("Input should", "It should")
     if finding["type"] == "missing":
         message = f"'{last}' is required"
     elif finding["type"] == "model_type":
-        keys = _follow(list(finding["loc"]), spec_type)[2][:1] if member is None else ()
+        keys = keys[:1] if member is None else ()
         message = "It should be an object" + "".join(f', such as {{"{key}": …}}' for key in keys)
     elif finding["type"] == "bool_type" and member is None:
         message = "It should be true or false, in lower case"
