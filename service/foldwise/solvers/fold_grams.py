@@ -1,4 +1,4 @@
-"""K-fold ridge from one pass over the rows.
+"""Each fold's training Gram matrix, from one pass over the rows.
 
 A training set's Gram matrix is the total less its fold's. Its own preparation is a linear map of
 the all-rows one, provided that a 0/1 column marks each feature's missing cells, so that too is
@@ -11,11 +11,10 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.fit import Encoder
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
+from foldwise.data.splits import Splits
 from foldwise.parallel import parallel_map
 from foldwise.solvers.design import Design, gram_of
-from foldwise.solvers.estimator import Estimator
-from foldwise.solvers.factorise import factorise, from_gram
-from foldwise.solvers.spectrum import Spectrum
+from foldwise.solvers.linear import Linear
 
 # Subtracting a fold that holds nearly all of a column's squares leaves mostly rounding.
 _LEAST_REMAINDER = 0.02
@@ -26,12 +25,14 @@ class FoldGrams:
     """Gram matrices of [1, X, Y, marks of missing cells], under the all-rows preparation."""
 
     @staticmethod
-    def suit(sample: Sample, folds: Blocks) -> bool:
-        width = sample.features.width
+    def suit(sample: Sample, estimator: Linear, splits: Splits) -> bool:
+        if splits.trainings or estimator.options.basis or not estimator.options.intercept:
+            return False
+        width, folds = sample.features.width, splits.tests
         cells = len(folds) * (width + len(sample.moments.incomplete)) ** 2
         return width < len(sample) - int(folds.sizes.max()) and cells <= _MAX_CELLS
 
-    def __init__(self, sample: Sample, estimator: Estimator, folds: Blocks) -> None:
+    def __init__(self, sample: Sample, estimator: Linear, folds: Blocks) -> None:
         self._estimator, self._folds = estimator, folds
         self._shared = estimator.prepare(sample)
         self._whole = Design(sample, Encoder(self._shared), intercept=True)
@@ -49,16 +50,13 @@ class FoldGrams:
             others = np.hstack((others, marks * others[:, :1]))
         return gram_of(columns, others)
 
-    def spectrum_without(self, fold: int | None, least_lambda: float) -> Spectrum:
+    def without(self, fold: int | None) -> tuple[Design, Floats | None]:
+        """The other rows under their own preparation; and their Gram matrix, if it keeps digits."""
         training, gram = self._whole.sample, self._total
         if fold is not None:
             training, gram = training.without(self._folds[fold]), gram - self._grams[fold]
-        if own := self._prepared_gram(gram):
-            design = Design(training, Encoder(own[0]), intercept=True)
-            if spectrum := from_gram(design, own[1], least_lambda):
-                return spectrum
-        design = Design(training, Encoder(self._estimator.prepare(training)), intercept=True)
-        return factorise(design, least_lambda)
+        preparation, own = self._prepared_gram(gram) or (self._estimator.prepare(training), None)
+        return Design(training, Encoder(preparation), intercept=True), own
 
     def _prepared_gram(self, gram: Floats) -> tuple[Preparation, Floats] | None:
         """The preparation of the rows behind `gram`, and their Gram matrix under it."""
@@ -84,6 +82,8 @@ class FoldGrams:
         shifts = (means - shared.fill) * shared.factor  # As they rounded, beside a large offset.
         change = np.eye(len(gram), size)
         change[0, numbers] = -shifts
+        targets = slice(1 + self._whole.width, size)
+        change[0, targets] = -gram[0, targets] / gram[0, 0]
         change[size + np.arange(len(incomplete)), 1 + incomplete] = shifts[incomplete]
         change[:, numbers] *= scales
         return Preparation(means, means, shared.factor * scales), change.T @ gram @ change

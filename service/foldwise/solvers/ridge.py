@@ -1,13 +1,14 @@
 """Ridge regression: minimise ½ Σ wᵢrᵢ² + (λ/2)‖β‖², tall or wide."""
 
 from foldwise.data.arrays import Floats
+from foldwise.data.fit import Fit
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
 from foldwise.data.splits import Splits
 from foldwise.parallel import parallel_map
 from foldwise.solvers.costs import least_squares_cost, leverage_seconds, with_distances
 from foldwise.solvers.estimator import Cost, LambdaRange, SplitFits
-from foldwise.solvers.factorise import factorise
+from foldwise.solvers.factorise import factorise, from_gram
 from foldwise.solvers.fold_grams import FoldGrams
 from foldwise.solvers.hat_matrix import SpectralPath
 from foldwise.solvers.linear import Linear
@@ -25,14 +26,18 @@ class Ridge(Linear):
     def fit_splits(self, sample: Sample, splits: Splits, lambdas: Floats) -> SplitFits | None:
         if self.is_additive:
             return fit_splits(self.design(sample, self.prepare(sample)), splits, lambdas)
-        is_plain = self.options.intercept and not self.options.basis
-        if not is_plain or splits.trainings or not FoldGrams.suit(sample, splits.tests):
+        if not FoldGrams.suit(sample, self, splits):
             return None
         grams, least = FoldGrams(sample, self, splits.tests), float(lambdas.min())
-        *by_split, whole = parallel_map(
-            lambda fold: SpectralPath(grams.spectrum_without(fold, least)).fit(lambdas),
-            [*range(len(splits)), None],
-        )
+
+        def fit(fold: int | None) -> Fit:
+            design, gram = grams.without(fold)
+            spectrum = None if gram is None else from_gram(design, gram, least)
+            if spectrum is None:
+                return self.train(design.sample, lambdas).fit(lambdas)
+            return SpectralPath(spectrum).fit(lambdas)
+
+        *by_split, whole = parallel_map(fit, [*range(len(splits)), None])
         return SplitFits(by_split, whole)
 
     def shares_splits(self, sample: Sample) -> bool:
