@@ -8,6 +8,7 @@ from pathlib import Path
 PROGRAM = """
 import json, sys
 import foldwise.server.tasks.preload
+from foldwise.solvers.registry import FAMILIES
 from numba.core.dispatcher import Dispatcher
 from tests.released.make import HERE, MODELS, SELECTIONS
 
@@ -18,7 +19,8 @@ def loaded():
 
 warm = loaded()
 defaults = [{"target": target} for target in ("amount", "bought", "grade")]
-for spec in [*SELECTIONS.values(), *MODELS.values(), *defaults]:
+families = [{"target": "amount", "models": [{"family": name}]} for name in FAMILIES]
+for spec in [*SELECTIONS.values(), *MODELS.values(), *defaults, *families]:
     found = foldwise.select(HERE / "train.parquet", **spec)
     found.predict(HERE / "new.parquet"), found.report()
 print(json.dumps([len(warm), sorted(loaded() - warm)]))

@@ -6,6 +6,7 @@ from foldwise.data.table import Column, Table
 from foldwise.operations.context import Context
 from foldwise.operations.select import select
 from foldwise.schemas.selection_request import SelectionSpec
+from foldwise.solvers.registry import FAMILIES
 
 _NAMES = "a", "b", "group", "number", "sign"
 _PATCHED = {"family": "kernel_ridge", "widths": "learned", "landmarks": 4, "patch_rows": 16}
@@ -15,6 +16,11 @@ _REQUESTS: list[dict[str, object]] = [
     {"target": "number", "categorical": ["group"]},
     {"target": "sign", "validation": {"group_by": "group"}, "assessment": {"folds": 2}},
     {"target": "number", "models": [_PATCHED], "categorical": list(_NAMES[:3])},
+]
+_REQUESTS += [
+    {"target": "number", "models": [{"family": family}], "validation": {"method": method}}
+    for family in FAMILIES
+    for method in ("kfold", "loo")
 ]
 
 
