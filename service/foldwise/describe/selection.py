@@ -13,6 +13,7 @@ from foldwise.describe.candidates import (
 from foldwise.describe.classes import describe_confusion, describe_curves
 from foldwise.describe.coefficients import coefficients
 from foldwise.describe.document import describe_model
+from foldwise.describe.kept import describe_kept
 from foldwise.describe.predictions import describe_scores
 from foldwise.describe.summary import summarise
 from foldwise.finite import finite
@@ -59,6 +60,7 @@ def describe_selection(
         confusion=confusion,
         roc=roc,
         coefficients=coefficients(first.fit, data)[0] if has_formula else None,
+        kept=describe_kept(choice, evidence, data, runner),
         finalists=describe_finalists(choice, data, runner),
         candidates=describe_candidates(choice, data, runner, with_path="path" in include),
         notices=[*plan.notices, *advise(plan, choice, evidence, results)],

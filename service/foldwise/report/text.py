@@ -17,7 +17,7 @@ _MOST_FINALISTS = 6
 
 def selection_text(response: SelectionResponse) -> str:
     lines = [*_wrapped(response.summary, most=8), "", *_estimates(response), ""]
-    lines += [*_finalists(response), "", _data(response)]
+    lines += [*_finalists(response), "", _data(response), *_kept(response)]
     if response.notices:
         lines += ["", *_notices(response.notices, room=MOST_LINES - len(lines) - 1)]
     return "\n".join(lines)
@@ -54,6 +54,14 @@ def _data(response: SelectionResponse) -> str:
     rows = counted(data.rows, "row")
     rows = rows if data.rows_used == data.rows else f"{data.rows_used:,} of {rows}"
     return f"From {rows} and {counted(len(data.columns), 'feature')}."
+
+
+def _kept(response: SelectionResponse) -> list[str]:
+    if (kept := response.kept) is None:
+        return []
+    names = ", ".join(column.name for column in kept.columns)
+    said = f"The {model_name(response, kept.entry)} kept {len(kept.columns):,}"
+    return _wrapped(f"{said}: {names}." if names else f"{said}.", most=2)
 
 
 def _notices(notices: Sequence[Notice], room: int) -> list[str]:

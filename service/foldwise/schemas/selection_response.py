@@ -67,6 +67,23 @@ class WeightedCandidate(Candidate):
     """Its share in the final model's score."""
 
 
+class KeptColumn(Schema):
+    name: str
+    share: float | None
+    """Of the outer folds, those in which the same entry kept it. Null unless they are nested."""
+
+
+class Kept(Schema):
+    """What the heaviest member that can drop columns kept; or else the best such finalist."""
+
+    entry: int
+    """Which of `spec.models` it came from."""
+    columns: list[KeptColumn]
+    """Those with a coefficient that is not 0, by falling `share`."""
+    others: list[KeptColumn]
+    """Those that it dropped, and some outer fold kept."""
+
+
 class MetricEstimate(Schema):
     value: float | None
     low: float | None
@@ -110,6 +127,8 @@ class SelectionResponse(Schema):
     roc: list[Roc] | None
     coefficients: list[Coefficients] | None
     """Null for kernel models, RBF bases and ensembles."""
+    kept: Kept | None = None
+    """Null unless some entry of `spec.models` can drop columns."""
     finalists: list[Finalist]
     candidates: list[PathCandidate]
     notices: list[Notice]

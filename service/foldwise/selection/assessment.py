@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.data.arrays import Floats, Ints
+from foldwise.data.arrays import Bools, Floats, Ints
 from foldwise.data.sample import Sample
 from foldwise.model.fitted import Scores
 from foldwise.selection.baselines import Baseline
 from foldwise.selection.choice import Choice, Procedure, choose
 from foldwise.selection.decision import centre
+from foldwise.selection.kept import kept_features
 from foldwise.selection.runner import Runner
 from foldwise.selection.truth import HeldOut, Truth
 from foldwise.selection.validation import Validation
@@ -29,6 +30,7 @@ class Evidence:
     baselines: Sequence[Baseline]  # One for each of the truth's folds.
     # Nested only. By metric, the winners' validation results: the outer folds' mean, and the final.
     learning: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    kept: Sequence[Mapping[int, Bools]] = ()  # Nested only. Each outer fold's `kept_features`.
 
 
 class _Tested(NamedTuple):
@@ -46,6 +48,7 @@ def nested(
     sample, splits = outer.sample, outer.splits
     final: list[Choice] = []
     tested: dict[int, _Tested] = {}
+    kept: list[Mapping[int, Bools]] = [{}] * len(splits)
     results = np.empty((len(splits), len(procedure.criterion.reported)))
 
     def choose_finally() -> None:
@@ -55,11 +58,13 @@ def nested(
         choice = choose(procedure, procedure.validation(splits.training(sample, split)), runner)
         tested[split] = _test(choice, sample.take(splits.tests[split]))
         results[split] = _own_results(choice)
+        kept[split] = kept_features(choice, runner)
 
     repeats: list[Callable[[], None]] = [partial(repeat, split) for split in range(len(splits))]
     runner.together([choose_finally, *repeats])
     [choice], folds = final, [tested[split] for split in range(len(splits))]
     evidence = _gather(sample.rows[splits.tests.positions], outer.truth, folds)
+    evidence = replace(evidence, kept=kept)
     if splits.trainings is not None:  # Each fold validated on its own period: they do not compare.
         return choice, evidence
     pairs = zip(results.mean(axis=0).tolist(), _own_results(choice), strict=True)

@@ -66,6 +66,7 @@ class Estimator(ABC):
     title: ClassVar[str]  # As people say it.
     options_type: ClassVar[type[Options]]
     classifies: ClassVar[bool] = True
+    drops_columns: ClassVar[bool] = False  # Whether it sets weights to exactly 0.
 
     options: Any  # Of `options_type`, to which each family narrows it.
     standardize: bool
