@@ -8,6 +8,7 @@ import mpmath
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.linear_model import ElasticNet
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,13 @@ def ridge(x, y, w, strength, intercept=True):
     return beta, y_mean - x_mean @ beta
 
 
+def lasso(x, y, w, strength, intercept=True, l1_ratio=1):
+    """β and b from scikit-learn, one output at a time."""
+    options = {"l1_ratio": l1_ratio, "fit_intercept": intercept, "tol": 1e-14, "max_iter": 10**7}
+    found = ElasticNet(strength / w.sum(), **options).fit(x, y, sample_weight=w)
+    return found.coef_.reshape(-1, x.shape[1]).T, found.intercept_
+
+
 def precise_ridge_prediction(x, y, strength, new):
     """In 80 digits, for problems that double precision makes hard."""
     with mpmath.workdps(80):
@@ -146,7 +154,7 @@ def weighted_quantile(values, w, quantile):
     return (low + high) / 2
 
 
-SOLVERS = {"ridge": ridge, "lad": lad, "kernel_ridge": kernel_ridge}
+SOLVERS = {"ridge": ridge, "lasso": lasso, "lad": lad, "kernel_ridge": kernel_ridge}
 
 
 def predict(data, targets, model, train, test, standardize=True, prepared_on=None):
@@ -159,6 +167,8 @@ def predict(data, targets, model, train, test, standardize=True, prepared_on=Non
     problem = x[train], targets[train], data.w[train], model["lambda"], model.get("intercept", True)
     if model["family"] == "lad":
         beta, intercept = lad(*problem, model.get("quantile") or 0.5)
+    elif model["family"] == "lasso":
+        beta, intercept = lasso(*problem, model.get("l1_ratio") or 1)
     else:
         beta, intercept = SOLVERS[model["family"]](*problem)
     return x[test] @ beta + intercept

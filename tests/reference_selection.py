@@ -11,7 +11,7 @@ from sklearn import metrics
 from tests import reference
 
 RANKING = {"auc": metrics.roc_auc_score, "average_precision": metrics.average_precision_score}
-FAMILIES = ["ridge", "lad", "kernel_ridge"]
+FAMILIES = ["ridge", "lasso", "lad", "kernel_ridge"]
 
 
 @dataclass

@@ -34,13 +34,15 @@ def draw(seed):
 
     models = []
     for _ in range(pick(1, 2)):
-        family = pick("ridge", "kernel_ridge", "ridge" if classes and seed % 10 else "lad")
+        family = pick("ridge", "lasso", "kernel_ridge", "ridge" if classes and seed % 10 else "lad")
         model = {"family": family, "lambdas": [0.3, 7], "intercept": pick(True, True, False)}
         if family == "kernel_ridge":
             model["sigmas"] = [pick(1.0, 2.5)]
         else:
             polynomial, rbf = {"kind": "polynomial", "degrees": [2]}, {"kind": "rbf", "sigmas": [2]}
             model["basis"] = pick(None, None, polynomial, rbf)
+        if family == "lasso":
+            model["l1_ratio"] = pick(1, 0.5)
         models.append(model | ({"quantile": pick(0.5, 0.8)} if family == "lad" else {}))
 
     validation = pick(

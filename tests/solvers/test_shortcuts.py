@@ -71,7 +71,7 @@ def test_route_equals_refits(family, route, intercept, standardize):
 @pytest.mark.parametrize(
     "basis", [{"kind": "polynomial", "degrees": [1, 3]}, {"kind": "rbf", "sigmas": [0.5, 3]}]
 )
-@pytest.mark.parametrize("family", ["ridge", "lad"])
+@pytest.mark.parametrize("family", ["ridge", "lasso", "lad"])
 def test_bases_equal_refits(family, basis, validation):
     data = regression(3, 24, 2, weighted=True, messy=True)
     check(data, grid(family, basis=basis, lambdas=[0.05, 2]), validation)
@@ -141,7 +141,8 @@ def test_landmarks_at_the_row_count_are_exact():
 
 def test_answer_does_not_depend_on_the_cores():
     request = regression(10, 2500, 60, messy=True).request(
-        models=[*ridge(), grid("lad"), grid("kernel_ridge", landmarks=50)], assessment={"folds": 2}
+        models=[*ridge(), grid("lasso"), grid("lad"), grid("kernel_ridge", landmarks=50)],
+        assessment={"folds": 2},
     )
     replies = []
     for cores in 3, 1:
