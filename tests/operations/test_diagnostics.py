@@ -51,7 +51,7 @@ def test_lambda_trades_variance_for_bias():
     assert variance[0] > variance[1]
 
 
-@pytest.mark.parametrize("family", ["ridge", "lad", "kernel_ridge"])
+@pytest.mark.parametrize("family", ["ridge", "lasso", "lad", "kernel_ridge"])
 def test_path_equals_refits(family):
     data, rows = regression(1, 30, weighted=True), np.arange(30)
     model = {"family": family, "lambdas": [0.1, 10]} | (

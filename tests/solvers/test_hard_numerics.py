@@ -66,7 +66,7 @@ def test_column_that_is_zero_but_for_one_cell(validation):
     check_precisely(data, [1e-3, 1], validation)
 
 
-@pytest.mark.parametrize("family", ["ridge", "lad"])
+@pytest.mark.parametrize("family", ["ridge", "lasso", "lad"])
 @pytest.mark.parametrize("seed", range(3))
 def test_one_wild_cell_is_not_hidden_by_standardising(seed, family):
     data = regression(seed, 60, 5)
@@ -82,7 +82,7 @@ def test_wide_data_keeps_the_intercept_in_the_hat_matrix():
     check_precisely(regression(4, 10, 30), [1e-8], every=2)
 
 
-@pytest.mark.parametrize("family", ["ridge", "lad", "kernel_ridge"])
+@pytest.mark.parametrize("family", ["ridge", "lasso", "lad", "kernel_ridge"])
 def test_constant_column_contributes_nothing(family):
     data = regression(5, 30)
     padded = replace(data, numbers=np.column_stack((data.numbers, np.full(30, 0.1))))

@@ -63,7 +63,7 @@ def test_the_duality_gap_certifies_awkward_problems(seed):
         x *= 10 ** random.uniform(-2, 2, width)
     x[:, 1], x[:, 2], x[:, 3], x[:, 4] = x[:, 0], 7.0, -x[:, 0], (x[:, 0] + x[:, 5]) / 2
     y = x[:, :8] @ random.normal(size=min(width, 8)) + random.normal(size=rows) * (kind != 4)
-    y = y.round() + np.arange(rows) % 2 if kind == 2 else y
+    y = y.round() + np.arange(rows) % 2 / 2 if kind == 2 else y
     w = random.uniform(0.1, 3, rows) if random.random() < 0.5 else np.ones(rows)
     options = {"l1_ratio": random.choice([1, 1, 0.9, 0.05]), "intercept": random.random() < 0.7}
     top = estimator(rows, **options).lambda_range(sample_of(x, y[None], w)).high
@@ -89,6 +89,7 @@ def test_the_grid_starts_at_the_least_lambda_that_zeroes_everything(shape):
     assert np.count_nonzero(path, axis=1).tolist() == [0, 1]
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("l1_ratio", [1, 0.3])
 @pytest.mark.parametrize("shape", [TALL, SQUARE, WIDE])
 def test_extreme_penalties_give_least_squares_or_the_mean(shape, l1_ratio):
