@@ -7,6 +7,7 @@ from tests.support import UNASSESSED, regression
 
 MODELS = {
     "ridge": {"lambdas": [0, 0.01, 1, 100]},
+    "lasso": {"lambdas": [0.01, 1, 20]},
     "lad": {"lambdas": [0.01, 1, 100]},
     "kernel_ridge": {"lambdas": [0.001, 0.1, 1, 10], "sigmas": [0.7, 3]},
 }

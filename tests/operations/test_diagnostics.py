@@ -63,7 +63,7 @@ def test_path_equals_refits(family):
         fitted = reference.predict(data, data.y[:, None], candidate, rows, rows)[:, 0]
         expected = np.average((data.y - fitted) ** 2, weights=data.w)
         assert candidate["training_score"] == pytest.approx(expected, rel=1e-6)
-        if family == "lad":
+        if family in ("lasso", "lad"):
             assert candidate["effective_df"] is None
         else:
             hat = reference.predict(data, np.eye(30), candidate, rows, rows)
