@@ -202,3 +202,28 @@ def test_under_loo_copies_leave_together_only_if_a_model_could_memorise():
         spec = {"models": [{"family": family}], "validation": {"method": "loo"}}
         reply = select(data.request(**spec, include=["folds"], **UNASSESSED))
         assert len(set(reply["folds"])) == blocks
+
+
+def test_group_level_columns_do_not_leak_a_groups_own_level_into_validation():
+    random, groups = np.random.default_rng(13), np.arange(2400) // 24
+    x = np.column_stack((random.normal(size=2400), random.normal(size=(100, 5))[groups]))
+    y = x[:, 0] + random.normal(size=100)[groups] + 0.3 * random.normal(size=2400)
+    request = Data(x, y, extra={"g": groups}).request(validation={"group_by": "g"})
+    reply = select(request)
+    assert min(finalist["score"] for finalist in reply["finalists"]) > 0.7
+    assert estimated(reply, "mse") < 1.15 * estimated(select(request | {"models": ridge()}), "mse")
+
+
+@pytest.mark.parametrize("metric", ["auc", "error", "f1"])
+def test_a_formula_that_ranks_well_and_cuts_badly_is_not_taken(metric):
+    x = np.random.default_rng(14).lognormal(0, 2, size=(600, 1))
+    reply = select(Data(x, 1 * (x[:, 0] > 1.5)).request(metric=metric))
+    assert estimated(reply, "error") < 0.03
+
+
+def test_curves_see_a_column_that_alternates_and_one_that_is_rare():
+    x = np.zeros((60_000, 2))
+    x[::2, 0], x[7::3001, 1] = 1, 1
+    models = ridge(1e-6, basis={"kind": "additive"})
+    reply = select(Data(x, x @ [1, 50]).request(models=models, **UNASSESSED))
+    assert reply["selected"]["score"] < 1e-6

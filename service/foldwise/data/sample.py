@@ -95,6 +95,12 @@ class Sample:
     def take(self, positions: Ints) -> "Sample":
         return Sample(self.observations, self.rows[positions])
 
+    def some(self, count: int) -> "Sample":
+        """At most that many rows, always the same ones. Every k-th row could fall in a rhythm."""
+        if len(self) <= count:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), count, replace=False)))
+
     def without(self, positions: Ints) -> "Sample":
         kept = np.ones(len(self), dtype=bool)
         kept[positions] = False

@@ -12,28 +12,28 @@ from foldwise.data.sample import Sample
 
 _MOST_LEVELS = 64  # Of one category, among a kernel's inputs. The rarer ones are all zeros.
 _LEVELS_IN_A_TREND = 600
-_MOST_ROWS = 20_000  # More would not move a quantile.
+ENOUGH_ROWS = 20_000  # More would hardly move a quantile or a curve.
 _FENCE = 5  # Times the spread of the middle 90%. A value further out than that is wild.
 _RANK_KNOTS = 33
 _RAMPS_IN_ALL = 200
 _STEP = 2**0.5  # Between the two values of a yes-or-no, as between any two levels.
 
 
-class Inputs(NamedTuple):
+class KernelInputs(NamedTuple):
     """What a kernel measures distances in."""
 
     curves: Curves
     groups: Ints  # From 0. A category's levels are one group, and so share a width.
 
 
-def kernel_inputs(sample: Sample, *, ranked: bool) -> Inputs:
+def kernel_inputs(sample: Sample, *, ranked: bool) -> KernelInputs:
     """Standardised numbers; or if `ranked`, halfway between those and their ranks."""
     groups: list[list[Curve]] = []
     for feature, cells in _numbers(sample):
         groups.append([(_half_ranks if ranked else _line)(feature, cells)])
     groups += [[mark] for mark in _missing_marks(sample)] + list(_levels(sample, _MOST_LEVELS))
     sizes = [len(group) for group in groups] or [1]
-    return Inputs(_centred(groups, sample), np.repeat(np.arange(len(sizes)), sizes))
+    return KernelInputs(_centred(groups, sample), np.repeat(np.arange(len(sizes)), sizes))
 
 
 def ramps(sample: Sample, table_rows: int, most_levels: int | None = None) -> Curves:
@@ -58,10 +58,9 @@ def ramp_count(sample: Sample, table_rows: int, most_levels: int | None = None) 
     """About how many curves `ramps` makes."""
     count = _ramps_a_number(sample, table_rows)
     features, levels = sample.features, sample.features.level_counts.clip(0, most_levels)
-    whole = sample.moments.high - sample.moments.low
-    # Only a guess where the values are few whole numbers, and cheaper than finding out.
-    is_code = (sample.moments.low % 1 == 0) & (whole % 1 == 0) & (whole < count)
-    numbers = np.where(is_code, whole, count).sum() if len(features.numeric) else 0
+    cells = features.values[np.ix_(sample.some(100).rows, features.numeric)]
+    spans = (sample.moments.high - sample.moments.low).clip(0, count)
+    numbers = np.where((cells % 1 > 0).any(axis=0), count, spans).sum()  # Codes need one a step.
     return max(int(numbers + len(sample.moments.incomplete) + levels.sum()), 1)
 
 
@@ -83,21 +82,19 @@ def _ramps_a_number(sample: Sample, table_rows: int) -> int:
     return min(max(_RAMPS_IN_ALL // max(len(sample.features.numeric), 1), 6), most)
 
 
-def _some_rows(sample: Sample) -> Ints:
-    return sample.rows[:: 1 + len(sample) // _MOST_ROWS]
-
-
 def _numbers(sample: Sample) -> Iterator[tuple[int, Floats]]:
     """Each numeric feature that varies, and its values in order, with wild ones brought in."""
-    features, rows = sample.features, _some_rows(sample)
-    for feature, column in enumerate(features.numeric.tolist()):
-        cells = np.sort(features.values[rows, column])
-        cells = cells[: np.searchsorted(cells, np.nan)]
-        if len(cells) and cells[0] < cells[-1]:
-            tail = max(len(cells) // 20, 1)
-            low, high = cells[tail], cells[-1 - tail]
-            reach = _FENCE * (high - low) if low < high else np.inf
-            yield feature, cells.clip(low - reach, high + reach)
+    features, some = sample.features, sample.some(ENOUGH_ROWS).rows
+    for feature in np.flatnonzero(sample.moments.low < sample.moments.high).tolist():
+        for rows in some, sample.rows:  # A rare value may be in none of the first.
+            cells = np.sort(features.values[rows, features.numeric[feature]])
+            cells = cells[: np.searchsorted(cells, np.nan)]
+            if len(cells) and cells[0] < cells[-1]:
+                break
+        tail = max(len(cells) // 20, 1)
+        low, high = cells[tail], cells[-1 - tail]
+        reach = _FENCE * (high - low) if low < high else np.inf
+        yield feature, cells.clip(low - reach, high + reach)
 
 
 def _unit(cells: Floats) -> float:
@@ -147,5 +144,5 @@ def _levels(sample: Sample, most: int | None) -> Iterator[list[Curve]]:
 def _centred(groups: list[list[Curve]], sample: Sample) -> Curves:
     """If nothing varies, one column of zeros keeps every problem well formed."""
     curves = Curves([curve for group in groups for curve in group] or [Curve(0, (0,), (0,), 0)])
-    rows = sample.rows[:: 1 + len(sample) // 1000]
+    rows = sample.some(1000).rows
     return curves.moved(-curves.apply(sample.features, rows).mean(axis=0), 1.0)

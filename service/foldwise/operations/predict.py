@@ -85,8 +85,8 @@ def _note_missing(model: ModelDocument, features: Features, notices: list[Notice
     rows, names = _find(model, features, lambda cells: np.isnan(cells) & complete)
     if len(rows):
         message = (
-            f"{listed(names)}: missing in {some_rows(rows)}, though never in training. The mean "
-            "stood in, and the error estimate and intervals do not cover that. Send the values."
+            f"{listed(names)}: missing in {some_rows(rows)}, though never in training. A usual "
+            "value stood in, which the error estimate and intervals do not cover. Send the values."
         )
         notices.append(notice("unseen_missing", message))
 

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from foldwise.data.arrays import Ints
 from foldwise.errors import UnusableError
 from foldwise.fields import Notice
 from foldwise.planning.default_models import default_models
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.models import ModelSpec
 from foldwise.schemas.selection_request import ModellingSpec
-from foldwise.solvers.estimator import Estimator
+from foldwise.solvers.estimator import INDEPENDENT, Estimator, Structure
 from foldwise.solvers.registry import FAMILIES
 
 
@@ -19,9 +18,9 @@ class PlannedModels:
     standardize: bool
     seed: int
 
-    def estimators(self, rows: int, row_groups: Ints | None = None) -> list[Estimator]:
+    def estimators(self, rows: int, structure: Structure = INDEPENDENT) -> list[Estimator]:
         """For a final fit to that many rows."""
-        shared = self.standardize, self.seed, rows, row_groups
+        shared = self.standardize, self.seed, rows, structure
         return [FAMILIES[spec.family](spec.options(), *shared) for spec in self.specs]
 
     @staticmethod

@@ -47,7 +47,7 @@ def make_plan(spec: SelectionSpec, table: Table, test: Table | None, limits: Lim
     may_memorise = any(estimator.may_memorise(data.sample) for estimator in on_every_row)
     splits, split_notices = plan_splits(spec, data, test, criterion, limits, may_memorise)
 
-    estimators = models.estimators(len(splits.validation.sample), splits.scheme.row_groups())
+    estimators = models.estimators(len(splits.validation.sample), splits.structure)
     rule = spec.rule or ("best" if spec.models else "simplest")
     ensemble = not spec.models if spec.ensemble is None else spec.ensemble
     procedure = Procedure(estimators, splits.scheme, criterion, rule, ensemble)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from foldwise.data.arrays import Ints
 from foldwise.data.sample import Sample
 from foldwise.data.table import Table
@@ -16,6 +18,9 @@ from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.selection_request import AssessmentSpec, SelectionSpec, ValidationSpec
 from foldwise.selection.splits import Scheme
 from foldwise.selection.validation import Criterion, Validation
+from foldwise.solvers.estimator import Structure
+
+_MOSTLY_ALONE = 0.8  # Groups a row.
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,13 @@ class PlannedSplits:
     validation: Validation  # Of the rows that the final model is fitted to.
     outer: Validation | None  # For a nested assessment.
     test: TestSet | None
+
+    @property
+    def structure(self) -> Structure:
+        rows, groups = self.validation.sample.rows, self.scheme.row_groups()
+        clusters = self.scheme.clusters(rows) if groups is None else groups[rows]
+        count = len(rows) if clusters is None else np.count_nonzero(np.bincount(clusters))
+        return Structure(groups, are_independent=bool(count >= _MOSTLY_ALONE * len(rows)))
 
     @property
     def optimistic(self) -> bool:

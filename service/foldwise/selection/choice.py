@@ -141,7 +141,10 @@ def _formula_if_as_good(blended: Blend, finalists: list[Candidate]) -> Blend:
     for entry, own in enumerate(finalists):
         if own.estimator.has_formula and np.isfinite(own.score):
             formula = Blend(blended.validation, [Part(entry, own, 1.0)])
-            if is_about_as_good(formula.held_out, blended.held_out, blended.validation):
+            loss, error = formula.excess_over(blended)
+            is_clearly_worse = blended.validation.criterion.decision and loss > 2 * error
+            as_good = is_about_as_good(formula.held_out, blended.held_out, blended.validation)
+            if as_good and not is_clearly_worse:
                 return formula
     return blended
 

@@ -28,7 +28,7 @@ def validation_cost(sample: Sample, splits: Splits, estimator: Estimator, lambda
         seconds, memory = estimator.fit_cost(sample, len(sample), lambdas)
         seconds *= 1 + min(len(estimator.rows_needing_own_preparation(sample)), len(splits))
         seconds += estimator.leave_out_seconds(sample, splits.tests, lambdas)
-    elif estimator.shares_splits(sample):
+    elif estimator.shares_splits(sample, len(splits.repeats[0])):
         seconds, memory = estimator.fit_cost(sample, len(sample), lambdas)
         seconds *= len(splits.repeats) * (1 + len(splits.repeats[0]) * _SHARE_OF_A_SPLIT)
     else:

@@ -53,6 +53,16 @@ class Cost(NamedTuple):
     bytes: float  # For each core at work.
 
 
+class Structure(NamedTuple):
+    """How the rows are related, for what is learned from all of them at once."""
+
+    groups: Ints | None = None  # Over the observations: the groups and copies that are kept whole.
+    are_independent: bool = True  # Not in groups, nor in periods, nor many of them copies.
+
+
+INDEPENDENT = Structure()
+
+
 class SplitFits(NamedTuple):
     by_split: list[Fit]
     whole: Fit
@@ -72,7 +82,7 @@ class Estimator(ABC):
     standardize: bool
     seed: int
     table_rows: int  # Of the final fit, so that every fold takes the same route as it does.
-    row_groups: Ints | None = None  # Over the observations: the groups and copies kept whole.
+    structure: Structure = INDEPENDENT
     log_shift: float = 0.0  # Added to a predicted log, so that its exponential is a mean.
     # The settings that are searched beside λ. Only the family knows what they do.
     sigma: float | None = None
@@ -81,7 +91,7 @@ class Estimator(ABC):
     # What is learned once, from all the rows of a search, and then held while λ is chosen
 
     def learn_seconds(self, sample: Sample) -> float:
-        """0 if there is nothing to learn."""
+        """0 if there is nothing to learn. `_learn` is called only where it is more."""
         return 0
 
     def learn(self, sample: Sample) -> Self:
@@ -141,7 +151,7 @@ class Estimator(ABC):
         """For one repeat. None unless sharing work between them is faster than fitting each."""
         return None
 
-    def shares_splits(self, sample: Sample) -> bool:
+    def shares_splits(self, sample: Sample, splits: int) -> bool:
         """Whether `fit_splits` should cost little more than one fit."""
         return False
 

@@ -13,7 +13,7 @@ from foldwise.solvers.fold_grams import FoldGrams
 from foldwise.solvers.hat_matrix import SpectralPath
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.path import Path
-from foldwise.solvers.split_grams import fit_splits
+from foldwise.solvers.split_grams import can_share, fit_splits
 
 
 class Ridge(Linear):
@@ -40,8 +40,8 @@ class Ridge(Linear):
         *by_split, whole = parallel_map(fit, [*range(len(splits)), None])
         return SplitFits(by_split, whole)
 
-    def shares_splits(self, sample: Sample) -> bool:
-        return self.is_additive and self.width(sample, len(sample)) < len(sample)
+    def shares_splits(self, sample: Sample, splits: int) -> bool:
+        return self.is_additive and can_share(len(sample), self.width(sample, len(sample)), splits)
 
     def lambda_range(self, sample: Sample) -> LambdaRange:
         least, total = self.column_scales(sample)

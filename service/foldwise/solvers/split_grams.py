@@ -19,16 +19,20 @@ _MOST_SPLITS = 62  # The bits of a row's class.
 _MOST_CELLS = 2**26
 
 
+def can_share(rows: int, width: int, matrices: int) -> bool:
+    """Not where they would be too many to hold, or larger than the rows' own kernel."""
+    return matrices <= _MOST_SPLITS and width < rows and matrices * width**2 <= _MOST_CELLS
+
+
 def fit_splits(design: Design, splits: Splits, lambdas: Floats) -> SplitFits | None:
-    """None where the matrices would be too many to hold, or larger than the rows' own."""
     rows = len(design.sample)
-    if len(splits) > _MOST_SPLITS or design.width >= rows or not lambdas.min() > 0:
+    if not can_share(rows, design.width, len(splits)) or not lambdas.min() > 0:
         return None
     signatures = np.full(rows, 1 << len(splits))  # The fit to all rows is one more split.
     for split in range(len(splits)):
         signatures[splits.training_positions(rows, split)] |= 1 << split
     classes, ids = np.unique(signatures, return_inverse=True)
-    if len(classes) * design.width**2 > _MOST_CELLS:
+    if not can_share(rows, design.width, len(classes)):
         return None
     members = Blocks.by(ids)
     grams = parallel_map(

@@ -14,7 +14,8 @@ from foldwise.data.kernels import KernelName, Rbf
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
 from foldwise.data.shaping import (
-    Inputs,
+    ENOUGH_ROWS,
+    KernelInputs,
     input_count,
     kernel_inputs,
     ramp_count,
@@ -29,9 +30,9 @@ from foldwise.solvers.estimator import Cost, Estimator, LambdaRange, Options, Si
 from foldwise.solvers.factorise import factorise
 from foldwise.solvers.hat_matrix import SpectralPath
 from foldwise.solvers.kernel.exact import KernelPath
-from foldwise.solvers.kernel.inputs import with_fitted_curves
+from foldwise.solvers.kernel.fitted_curves import with_fitted_curves
 from foldwise.solvers.kernel.nystrom import landmark_design
-from foldwise.solvers.kernel.patches import patched_rows, with_patches
+from foldwise.solvers.kernel.patchwork import MOST_INPUTS, patched_rows, with_patches
 from foldwise.solvers.kernel.widths import (
     Likelihood,
     Widths,
@@ -40,7 +41,7 @@ from foldwise.solvers.kernel.widths import (
     step_seconds,
 )
 from foldwise.solvers.path import Path
-from foldwise.solvers.split_grams import fit_splits
+from foldwise.solvers.split_grams import can_share, fit_splits
 
 _MOST_EXACT_ROWS = 3000
 _DEFAULT_LANDMARKS = 1000
@@ -75,7 +76,7 @@ class KernelOptions(Options):
 class KernelRidge(Estimator):
     name, title, options_type = "kernel_ridge", "kernel ridge", KernelOptions
     options: KernelOptions
-    learned: tuple[Inputs, Widths] | None = None
+    learned: tuple[KernelInputs, Widths] | None = None
 
     @classmethod
     def describe(cls, options: KernelOptions) -> str:
@@ -89,7 +90,7 @@ class KernelRidge(Estimator):
         if self.options.widths == "shared":
             return 0
         rows, trend = len(sample), self._trend_width(sample)
-        additive = least_squares_cost(min(rows, 20_000), trend, 0).seconds * self._is_additive
+        additive = least_squares_cost(min(rows, ENOUGH_ROWS), trend, 0).seconds * self._is_additive
         return additive + step_count(rows) * step_seconds(rows, input_count(sample) + trend // 8)
 
     def _learn(self, sample: Sample) -> Self:
@@ -97,14 +98,14 @@ class KernelRidge(Estimator):
         trend = inputs.curves if self.options.trend else None
         if self._is_additive:
             trend = ramps(sample, self.table_rows, trend_levels(sample))
-            if len(sample.targets) == 1:
+            if len(sample.targets) == 1 and self.structure.are_independent:
                 inputs = with_fitted_curves(inputs, trend, sample)
         likelihood = replace(self._likelihood(inputs, sample), trend=trend)
         return replace(self, learned=(inputs, learn_widths(likelihood, self.seed)))
 
-    def _likelihood(self, inputs: Inputs, sample: Sample) -> Likelihood:
+    def _likelihood(self, inputs: KernelInputs, sample: Sample) -> Likelihood:
         kernel = self.options.kernel
-        return Likelihood(kernel, inputs, sample, sample.targets, row_groups=self.row_groups)
+        return Likelihood(kernel, inputs, sample, sample.targets, row_groups=self.structure.groups)
 
     @property
     def _is_additive(self) -> bool:
@@ -191,14 +192,15 @@ class KernelRidge(Estimator):
             solving = rows**3 * min(lambdas * 8e-12, 3e-11)  # By Cholesky, or one reduction.
             seconds, memory = 3e-4 + rows**2 * (1e-8 + solutions * 1e-10) + solving, 32 * rows**2
         if size := self.options.patch_rows:
-            inputs, patched = min(input_count(sample), 64), min(rows, patched_rows(sample))
+            inputs, patched = min(input_count(sample), MOST_INPUTS), min(rows, patched_rows(sample))
             seconds += step_count(rows) * step_seconds(rows, inputs)
             seconds += patched * size * (size * 4e-11 + 1e-8 + inputs * 3e-10)
             memory += 8 * patched * (3 * inputs + 18 * solutions)
         return with_distances(Cost(seconds, memory), sample, rows, centres)
 
-    def shares_splits(self, sample: Sample) -> bool:
-        return self.options.widths == "learned" and self.width(sample, len(sample)) < len(sample)
+    def shares_splits(self, sample: Sample, splits: int) -> bool:
+        width = self.width(sample, len(sample))
+        return self.options.widths == "learned" and can_share(len(sample), width, splits)
 
     def leave_out_seconds(self, sample: Sample, blocks: Blocks, lambdas: int) -> float:
         rows = len(sample)

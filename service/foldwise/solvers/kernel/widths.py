@@ -16,7 +16,7 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.curves import Curves
 from foldwise.data.kernels import KernelName, Rbf
 from foldwise.data.sample import Sample
-from foldwise.data.shaping import Inputs
+from foldwise.data.shaping import KernelInputs
 from foldwise.solvers.lapack import invert_factored, solve_definite
 
 # benchmarks/accuracy.py is the evidence for these.
@@ -25,6 +25,7 @@ _ROWS_A_STEP, _FEWEST_STEPS, _MOST_STEPS = 25, 20, 70
 _RATE = 2.1  # Over the root of the steps.
 _POOL_ROWS, _LOCAL_POOL_ROWS = 6000, 20_000
 _LEAST_NOISE = 1e-6
+_NOISE, _TREND, _GROUP = range(3)  # Among the shares of variance beside the kernel's.
 
 
 class Widths(NamedTuple):
@@ -38,7 +39,7 @@ class Widths(NamedTuple):
 @dataclass(frozen=True)
 class Likelihood:
     kernel: KernelName
-    inputs: Inputs
+    inputs: KernelInputs
     sample: Sample
     targets: Floats  # outputs × the sample's rows
     trend: Curves | None = None
@@ -132,12 +133,13 @@ class _Pool:
         kernel, falls = Rbf(1.0, inputs, self._kernel).with_slopes(inputs)
         effects: dict[int, Floats] = {}
         if self._trend is not None:
-            trend = self._trend[batch] * np.sqrt(shares[1] * self.trend_unit)
-            effects[1] = trend @ trend.T
+            trend = self._trend[batch] * np.sqrt(shares[_TREND] * self.trend_unit)
+            effects[_TREND] = trend @ trend.T
         if self._row_groups is not None:
-            effects[2] = shares[2] * (self._row_groups[batch] == self._row_groups[batch, None])
+            groups = self._row_groups[batch]
+            effects[_GROUP] = shares[_GROUP] * (groups == groups[:, None])
         matrix = sum(effects.values(), kernel) if effects else kernel.copy()
-        matrix.flat[:: len(batch) + 1] += (shares[0] + _LEAST_NOISE) * self._variances[batch]
+        matrix.flat[:: len(batch) + 1] += (shares[_NOISE] + _LEAST_NOISE) * self._variances[batch]
 
         solved = solve_definite(matrix, targets)
         scale = float(np.vdot(solved, targets)) / targets.size + 1e-12
@@ -148,7 +150,7 @@ class _Pool:
         matrix *= self._half  # Only one triangle holds the inverse, and stands for both.
 
         by_share = np.zeros(3)
-        by_share[0] = shares[0] * matrix.diagonal() @ self._variances[batch]
+        by_share[_NOISE] = shares[_NOISE] * matrix.diagonal() @ self._variances[batch]
         for index, effect in effects.items():
             by_share[index] = np.vdot(matrix, effect)
         matrix *= falls

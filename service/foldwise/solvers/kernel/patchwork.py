@@ -21,7 +21,7 @@ from foldwise.solvers.lapack import solve_definite
 _MOST_NOISE = 30  # Past this, the residuals hold too little to be worth storing every row for.
 # These keep the model's document short, since it holds every row's inputs.
 _MOST_ROWS, _MOST_WEIGHTS = 120_000, 500_000
-_MOST_INPUTS, _MOST_CELLS = 64, 2_500_000
+MOST_INPUTS, _MOST_CELLS = 64, 2_500_000
 _DECIMALS = 4  # Of a centre, in widths.
 
 
@@ -77,10 +77,10 @@ def with_patches(
 
 def _most_telling(curves: Curves, sample: Sample) -> Curves:
     """Where there are too many inputs to keep, those that set rows furthest apart."""
-    inputs = curves.apply(sample.features, sample.rows[:: 1 + len(sample) // 2000])
+    inputs = curves.apply(sample.features, sample.some(2000).rows)
     spreads = np.abs(inputs - np.median(inputs, axis=0)).mean(axis=0)
     kept = np.sort(
-        np.argsort(-spreads, stable=True)[: min(_MOST_CELLS // len(sample) + 1, _MOST_INPUTS)]
+        np.argsort(-spreads, stable=True)[: min(_MOST_CELLS // len(sample) + 1, MOST_INPUTS)]
     )
     return Curves([curves.curves[index] for index in kept.tolist()])
 

@@ -2,6 +2,9 @@
 
 A kernel is smooth in its inputs. Given a feature's own fitted curve beside the feature, it can
 follow that feature's thresholds, and rank a category's levels, when it models interactions.
+
+The curves see every row's target. That is safe only while no two rows share their noise: otherwise
+a curve would carry each group's own level into the folds that test that group.
 """
 
 import numpy as np
@@ -10,19 +13,18 @@ from foldwise.data.arrays import Floats
 from foldwise.data.curves import Curve, Curves
 from foldwise.data.fit import Encoder
 from foldwise.data.sample import Sample
-from foldwise.data.shaping import Inputs
+from foldwise.data.shaping import ENOUGH_ROWS, KernelInputs
 from foldwise.solvers.design import Design
 from foldwise.solvers.factorise import factorise
 from foldwise.solvers.hat_matrix import SpectralPath
 
-_MOST_ROWS = 20_000
 _LAMBDAS = np.logspace(-1, 3, 9)  # Times the mean weight.
 _CLEAR = 10  # A curve's F statistic. Weaker ones would mostly bring the kernel their noise.
 
 
-def with_fitted_curves(inputs: Inputs, ramps: Curves, sample: Sample) -> Inputs:
+def with_fitted_curves(inputs: KernelInputs, ramps: Curves, sample: Sample) -> KernelInputs:
     """For one output. The additive fit's λ is chosen by generalised cross-validation."""
-    some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _MOST_ROWS))
+    some = sample.some(ENOUGH_ROWS)
     lambdas, design = _LAMBDAS * some.weights.mean(), Design(some, Encoder(ramps), intercept=True)
     spectrum = factorise(design, float(lambdas[0]))
     path, left = (
@@ -45,7 +47,7 @@ def with_fitted_curves(inputs: Inputs, ramps: Curves, sample: Sample) -> Inputs:
     is_clear = len(some) * spreads**2 > _CLEAR * sizes[sizes > 1] * noise
     clear = [curves.curves[j].moved(0, 1 / spreads[j]) for j in np.flatnonzero(is_clear).tolist()]
     groups = np.append(inputs.groups, inputs.groups[-1] + 1 + np.arange(len(clear)))
-    return Inputs(inputs.curves + Curves(clear), groups)
+    return KernelInputs(inputs.curves + Curves(clear), groups)
 
 
 def _summed(parts: list[Curve], weights: Floats) -> Curve:
