@@ -84,7 +84,7 @@ def simulate(scenario, seed):
 
     results = []
     for metric in map(METRICS.get, names):
-        truth = metric.by_fold(later.truth, later.guesses).item()
+        truth = metric.by_fold(later.truth, later.held_out).item()
         own = estimate(metric, assessment.from_validation(choice), fold_means=True).value
         folds = metric.by_fold(evidence.truth, evidence.held_out)[0]
         naive = abs(folds.mean() - truth) <= 1.96 * folds.std(ddof=1) / np.sqrt(len(folds))

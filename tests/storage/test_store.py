@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
+from alembic.command import upgrade
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from foldwise.data.table import Column, Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
-from foldwise.server.storage import backends, migrations, tables
+from foldwise.server.settings import Settings
+from foldwise.server.storage import backends, migrations, places, tables
 from tests.jobs.fixtures import blobs_in, open_store, sweep_much_later
 
 MODEL = b'{"task": "regression", "target": "a\\u0000\'; --"}'
@@ -142,6 +145,23 @@ def test_migrations_build_exactly_the_tables(store):
     assert ScriptDirectory(Path(migrations.__file__).parent).get_heads() == [tables.REVISION]
     with store.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_a_dataset_from_the_first_revision_survives_the_upgrade(backend):
+    backend["data_dir"].mkdir()
+    engine = sa.create_engine(places.database_url(Settings(**{"database_url": None, **backend})))
+    with engine.begin() as connection:
+        alembic = Config(attributes={"connection": connection})
+        alembic.set_main_option("script_location", "foldwise.server.storage:migrations")
+        upgrade(alembic, "0001")
+        row = {"id": "a" * 40, "owner": "ann", "created_at": 1, "size_bytes": 1, "rows": 7}
+        row |= {"column_count": 1, "columns": '[{"name": "a", "kind": "numeric"}]'}
+        connection.execute(sa.table("datasets", *map(sa.column, row)).insert().values(row))
+    engine.dispose()
+    store = open_store(backend)
+    described = store.describe_dataset("ann", row["id"])
+    store.close()
+    assert (described.rows, described.notices) == (7, [])
 
 
 def test_stores_that_start_together_migrate_once(backend):
