@@ -6,6 +6,8 @@ Only the row indices of the splits come from the product; their structure has it
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
 from sklearn import metrics
 
 from tests import reference
@@ -23,6 +25,42 @@ class Part:
     centred: np.ndarray
     mean_codes: np.ndarray
     labels: np.ndarray | None = None
+    probabilities: np.ndarray | None = None  # rows × classes
+
+
+def calibrated(scores, classes, weights):
+    """A function from scores (rows × outputs) to probabilities, by a general optimiser."""
+    scores, weights = scores.clip(-3, 3), weights * weights.sum() / (weights @ weights)
+    count = max(scores.shape[1], 2)
+    is_own, ends = np.eye(count, dtype=bool)[classes], []
+    for side in is_own[:, -scores.shape[1] :], ~is_own[:, -scores.shape[1] :]:
+        if side.any():
+            own, w = scores[side], (side * weights[:, None])[side]
+            mean = np.average(own, weights=w)
+            reach = 1.5 * np.average((own - mean) ** 2, weights=w) ** 0.5
+            ends += [mean - reach, mean + reach]
+    low, high = min(ends), max(ends)
+    doubt = 1 / (np.bincount(classes, weights)[classes, None] + 2) / (count - 1)
+    targets = np.where(is_own, 1 - doubt, doubt / (count - 1))
+
+    def terms(x):
+        """rows × classes × (six ramps, and an intercept that only two classes have)."""
+        places = (x.clip(low - 2, high + 2) - low) * (6 / (high - low) if high - low > 1e-10 else 0)
+        ramps = (places[..., None] - np.arange(6)).clip([-np.inf] + [0] * 5, [1] * 5 + [np.inf])
+        own = np.dstack((ramps, np.full(x.shape, count == 2)))
+        return np.hstack((0 * own, own)) if count == 2 else own
+
+    design, bends = terms(scores), np.diff(np.eye(7)[:6], axis=0)
+
+    def objective(fitted):
+        logs = log_softmax(design @ fitted, axis=1)
+        slopes = np.einsum("i,ik,ikj->j", weights, np.exp(logs) - targets, design)
+        loss = -weights @ (targets * logs).sum(axis=1) + 10 * ((bends @ fitted) ** 2).sum()
+        return loss, slopes + 20 * bends.T @ bends @ fitted
+
+    bounds, options = [(0, None)] * 6 + [(None, None)], {"ftol": 0, "gtol": 1e-10}
+    fitted = minimize(objective, np.zeros(7), jac=True, bounds=bounds, options=options).x
+    return lambda x: softmax(terms(x) @ fitted, axis=1) * (1 - count * 1e-9) + 1e-9
 
 
 class Procedure:
@@ -79,17 +117,37 @@ class Procedure:
             c for c in cuts if rate(~positive, c) <= asked["max_false_positive_rate"] + 1e-12
         )
 
+    def least_probability(self, chances, rows):
+        """For a row to be positive; None if the cut is not one of probability."""
+        asked, w = self.spec["threshold"], self.data.w[rows]
+        if isinstance(asked, dict) and (costs := asked.get("costs")):
+            return costs["false_positive"] / sum(costs.values())
+        if asked is not None:
+            return asked.get("probability") if isinstance(asked, dict) else None
+        if self.metric == "f1":
+            flags = chances >= chances[:, None]
+            return max(flags @ (w * chances) / (w @ chances + flags @ w))
+        share = np.average(self.classes[rows], weights=w)
+        return {"error": 0.5, "balanced_error": share}.get(self.metric)
+
     def label(self, parts, validation):
-        fixed = self.spec["threshold"]
-        fixed = 0.0 if fixed is None and self.metric == "error" else fixed
-        for part in parts if self.classes is not None else ():
-            if self.targets.shape[1] > 1:
+        if self.classes is None:
+            return parts
+        fixed, whole, many = self.spec["threshold"], pooled(validation), self.targets.shape[1] > 1
+        seen = (lambda part: part.scores) if many else (lambda part: part.centred)
+        link = calibrated(seen(whole), self.classes[whole.rows], self.data.w[whole.rows])
+        least = None if many else self.least_probability(link(seen(whole))[:, 1], whole.rows)
+        for part in parts:
+            part.probabilities = link(seen(part))
+            if many:
                 divisors = part.mean_codes + 1 if self.metric == "balanced_error" else 1
                 part.labels = ((part.scores + 1) / divisors).argmax(axis=1)
             elif isinstance(fixed, float):
                 part.labels = 1 * (part.scores[:, 0] > fixed)
-            else:
+            elif least is None or len(set(self.classes[whole.rows])) == 1:
                 part.labels = 1 * (part.centred[:, 0] > self.cut(validation))
+            else:
+                part.labels = 1 * (part.probabilities[:, 1] > least + 1e-7)
         return parts
 
     def value(self, metric, part):
@@ -105,6 +163,10 @@ class Procedure:
                 return metrics.f1_score(*given, average=average, sample_weight=w)
             right = metrics.accuracy_score if metric == "error" else metrics.balanced_accuracy_score
             return 1 - right(*given, sample_weight=w)
+        if metric in ("log_loss", "brier"):
+            loss = metrics.log_loss if metric == "log_loss" else metrics.brier_score_loss
+            labels = np.arange(part.probabilities.shape[1])
+            return loss(self.classes[part.rows], part.probabilities, sample_weight=w, labels=labels)
         if metric == "pinball":
             return reference.lad_loss(residuals[:, 0], w, self.quantile) / (2 * w.sum())
         power = 1 if metric == "mae" else 2

@@ -53,15 +53,16 @@ def draw(seed):
         {"method": "forward", "order_by": "t", "folds": 2, "gap": pick(0, 1)},
         {"fold_column": "fold"},
     )
-    suitable = ["auc", "error", "balanced_error", "f1", "average_precision"]
+    suitable = ["auc", "error", "balanced_error", "f1", "average_precision", "log_loss", "brier"]
     thresholds = 0.2, {"min_recall": 0.8}, {"max_false_positive_rate": 0.2}
+    thresholds += {"probability": 0.3}, {"costs": {"false_positive": 2, "false_negative": 1}}
     spec = {
         "features": [name for name in data.columns() if name[0] in "xc"],
         "models": models,
         "standardize": pick(True, True, False),
         "validation": validation | pick({}, {}, {"group_by": "g"}),
         "metric": pick(*suitable) if classes else pick("mse", "rmse", "mae", "pinball"),
-        "threshold": pick(None, *thresholds) if classes == 2 else None,
+        "threshold": pick(None, None, None, *thresholds) if classes == 2 else None,
         "assessment": pick({"method": "none"}, {"fraction": 0.3}, {}, {"folds": 2}),
         "ensemble": pick(False, False, True),
         "seed": seed,
@@ -104,7 +105,8 @@ def check(client, seed):
     scheme, spec, everything = plan.procedure.scheme, reply["spec"], np.arange(len(data))
     procedure = Procedure(data, spec, scheme)
     has_lad = any(model["family"] == "lad" for model in spec["models"])
-    close = {"rel": 1e-5 if has_lad else 1e-8, "abs": 1e-12}
+    is_iterative = has_lad or spec["metric"] in ("log_loss", "brier")
+    close = {"rel": 1e-5 if is_iterative else 1e-8, "abs": 1e-12}
 
     scored = procedure.score_all(plan.splits.validation.sample.rows)
     assert [c["score"] for c in reply["candidates"]] == pytest.approx(

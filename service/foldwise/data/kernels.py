@@ -12,7 +12,7 @@ from foldwise.data.arrays import Floats
 # laplace: exp(−d / σ), where d sums the columns' absolute differences.
 KernelName = Literal["gaussian", "matern", "laplace"]
 
-_LOWEST_EXPONENT = -200.0  # As good as zero, and clear of slow subnormal numbers.
+LOWEST_EXPONENT = -200.0  # As good as zero, and clear of slow subnormal numbers.
 _FEW_COLUMNS = 24
 _NEAR_ORIGIN = 1e3  # In squared widths; within it, ‖a‖² + ‖b‖² − 2a·b keeps 13 digits.
 
@@ -36,7 +36,10 @@ class Rbf:
 
     def with_slopes(self, rows: Floats) -> tuple[Floats, Floats]:
         """The kernel, and a multiple of how fast it falls as d² grows; or d, for `laplace`."""
-        exponents = self._exponents(rows)
+        return self.from_exponents(self._exponents(rows))
+
+    def from_exponents(self, exponents: Floats) -> tuple[Floats, Floats]:
+        """Overwrites them."""
         if self.kernel != "matern":
             return (alike := np.exp(exponents, out=exponents)), alike
         _matern_exponents(exponents)
@@ -44,9 +47,15 @@ class Rbf:
         _matern(exponents, falls)
         return exponents, falls
 
+    @property
+    def scaling(self) -> tuple[bool, float]:
+        """Whether differences are squared, and what turns their sum into an exponent."""
+        return (
+            (False, -1 / self.sigma) if self.kernel == "laplace" else (True, -0.5 / self.sigma**2)
+        )
+
     def _exponents(self, rows: Floats) -> Floats:
-        squared = self.kernel != "laplace"
-        scale = -0.5 / self.sigma**2 if squared else -1 / self.sigma
+        squared, scale = self.scaling
         if squared and rows.shape[1] > _FEW_COLUMNS:
             left, right = (np.einsum("ij,ij->i", x, x) * scale for x in (rows, self.centres))
             if right.min() > -_NEAR_ORIGIN:
@@ -75,7 +84,7 @@ def _by_differences(
                     line[j] += abs(cell - centres[j])
         for j in range(len(line)):
             exponent = line[j] * scale
-            line[j] = exponent if exponent > _LOWEST_EXPONENT else _LOWEST_EXPONENT
+            line[j] = exponent if exponent > LOWEST_EXPONENT else LOWEST_EXPONENT
 
 
 @compiled
@@ -84,7 +93,7 @@ def _from_products(products: Floats, scale: float, left: Floats, right: Floats) 
         line = products[i]
         for j in range(len(right)):
             exponent = line[j] * scale + left[i] + right[j]
-            line[j] = min(exponent, 0.0) if exponent > _LOWEST_EXPONENT else _LOWEST_EXPONENT
+            line[j] = min(exponent, 0.0) if exponent > LOWEST_EXPONENT else LOWEST_EXPONENT
 
 
 @compiled

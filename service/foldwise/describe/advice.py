@@ -16,7 +16,8 @@ from foldwise.selection.choice import Choice
 from foldwise.selection.estimates import MetricResult
 from foldwise.selection.grids import edge, open_lambda_edge
 from foldwise.selection.leaks import revealing_features
-from foldwise.wording import brief, counted, listed
+from foldwise.selection.metrics.base import Metric
+from foldwise.wording import brief, counted, listed, number
 
 _FEW_VALUES = 5
 _OUTLIER_GAP = 1.02  # How much more absolute error the choice by squared error must have.
@@ -28,11 +29,7 @@ def advise(
 ) -> Iterator[Notice]:
     metric = plan.procedure.criterion.metric.name
     if not estimates[metric].beats_baseline:
-        yield notice(
-            "no_better_than_baseline",
-            f"By {metric}, the model is not clearly better than one that ignores the features. Do "
-            "not rely on it: send more rows, or features that bear on the target.",
-        )
+        yield _no_better(plan.procedure.criterion.metric, estimates)
     yield from _leaks(plan.data, choice.validation.sample, estimates)
     yield from _edges(choice)
     if not plan.data.target.labels:
@@ -47,6 +44,17 @@ def advise(
             f"{counted(failed, 'candidate')} had no finite score and could not win. The usual "
             "cause is a λ so small that rounding swamps it.",
         )
+
+
+def _no_better(metric: Metric, estimates: dict[str, MetricResult]) -> Notice:
+    advice = "Do not rely on it: send more rows, or features that bear on the target."
+    if metric.needs_labels and estimates["auc"].beats_baseline:
+        advice = (
+            f"Yet it does rank the rows, with an AUC of {number(estimates['auc'].value)}. Use its "
+            "probabilities, or choose a 'metric' or 'threshold' that reflects what mistakes cost."
+        )
+    cause = f"By {metric.name}, the model is not clearly better than one that ignores the features."
+    return notice("no_better_than_baseline", f"{cause} {advice}")
 
 
 def _few_values(data: ModellingData) -> Iterator[Notice]:
@@ -86,7 +94,7 @@ def _leaks(
     data: ModellingData, sample: Sample, estimates: dict[str, MetricResult]
 ) -> Iterator[Notice]:
     advice = "If that is not known before the target is, list the cause in 'ignore'."
-    names = [c.name for c in data.inputs.numeric] + [c.name for c in data.inputs.categorical]
+    names = data.inputs.names
     # Any model can use such a feature, so a mediocre result rules one out.
     skill = estimates["auc" if data.target.labels else "r2"].value
     if skill < 0.8:

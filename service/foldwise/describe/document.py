@@ -7,21 +7,24 @@ import numpy as np
 
 from foldwise.data.arrays import Bools
 from foldwise.data.pruning import features_needed, pruned
-from foldwise.model.document import Classes, ModelDocument, Residuals
+from foldwise.model.document import BrokenLine, Classes, ModelDocument, Residuals
 from foldwise.model.members import Member
 from foldwise.planning.plan import Plan
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
-
-_MOST_QUANTILES = 2001
+from foldwise.selection.intervals import learn_misses
 
 
 def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocument:
     data, model, classes = plan.data, choice.model, None
     if labels := data.target.labels:
         divisors = None if model.divisors is None else model.divisors.tolist()
-        classes = Classes(labels=labels, threshold=model.threshold, divisors=divisors)
-    sample, needed = choice.validation.sample, _needed(choice)
+        assert model.link
+        logits = BrokenLine.of(model.link.knots, model.link.logits)
+        classes = Classes(
+            labels=labels, threshold=model.threshold, divisors=divisors, logits=logits
+        )
+    sample, needed = choice.validation.sample, needed_features(choice)
     members = [replace(own, fit=pruned(own.fit, sample.features, needed)) for own in model.members]
     return ModelDocument(
         format_version=2,
@@ -31,11 +34,11 @@ def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocum
         categorical=list(compress(data.inputs.categorical, needed[len(data.inputs.numeric) :])),
         members=[Member.of(member) for member in members],
         classes=classes,
-        residuals=None if classes else _residuals(evidence),
+        residuals=None if classes else _residuals(choice, evidence),
     )
 
 
-def _needed(choice: Choice) -> Bools:
+def needed_features(choice: Choice) -> Bools:
     """Every feature, unless each member can drop some."""
     features = choice.validation.sample.features
     if all(part.candidate.estimator.drops_columns for part in choice.blend.parts):
@@ -44,8 +47,19 @@ def _needed(choice: Choice) -> Bools:
     return np.ones(len(features.numeric) + len(features.level_counts), dtype=bool)
 
 
-def _residuals(evidence: Evidence) -> Residuals:
-    residuals = np.sort((evidence.truth.targets - evidence.scores.values)[0, : len(evidence.rows)])
-    ranks = np.linspace(0, len(residuals) - 1, min(len(residuals), _MOST_QUANTILES))
-    quantiles = np.interp(ranks, np.arange(len(residuals)), residuals)
-    return Residuals(count=len(residuals), quantiles=np.sort(quantiles).tolist())
+def _residuals(choice: Choice, evidence: Evidence) -> Residuals:
+    slots, truth = slice(len(evidence.rows)), evidence.truth
+    actual, predicted = truth.targets[0, slots], evidence.scores.values[0, slots]
+    knots, scales, count, quantiles = learn_misses(actual, predicted, truth.weights[slots])
+    logs = [own for own in choice.model.members if own.fit.log_ceiling is not None]
+    if sum(own.weight for own in logs) >= 0.5 and knots[-1] > 0:
+        # On logs, misses grow in proportion, as far as the predictions can go.
+        knots, scales = np.append(knots, 10 * knots[-1]), np.hstack((scales, 10 * scales[:, -1:]))
+    least = float(min(actual.min(), choice.validation.sample.targets.min()))
+    return Residuals(
+        count=count,
+        quantiles=quantiles.tolist(),
+        below=BrokenLine.of(knots, scales[0]),
+        above=BrokenLine.of(knots, scales[1]),
+        floor=least / 2 if least >= 0 else None,
+    )

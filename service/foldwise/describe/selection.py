@@ -10,9 +10,10 @@ from foldwise.describe.candidates import (
     describe_members,
     describe_selected,
 )
-from foldwise.describe.classes import describe_confusion, describe_curves
+from foldwise.describe.classes import describe_calibration, describe_confusion, describe_curves
 from foldwise.describe.coefficients import coefficients
 from foldwise.describe.document import describe_model
+from foldwise.describe.importance import describe_importance
 from foldwise.describe.kept import describe_kept
 from foldwise.describe.predictions import describe_scores
 from foldwise.describe.summary import summarise
@@ -44,6 +45,7 @@ def describe_selection(
     metrics = plan.procedure.criterion.reported.items()
     results = {name: estimate(m, evidence, fold_means=method == "none") for name, m in metrics}
     confusion, roc = _class_results(data, choice, evidence)
+    calibration = describe_calibration(evidence, data.target.output_labels) if confusion else None
     [first, *others] = choice.model.members
     has_formula = not others and choice.selected.candidate.estimator.has_formula
     wants_model = "model" in include or plan.spec.save_model
@@ -59,8 +61,10 @@ def describe_selection(
         ),
         confusion=confusion,
         roc=roc,
+        calibration=calibration,
         coefficients=coefficients(first.fit, data)[0] if has_formula else None,
         kept=describe_kept(choice, evidence, data, runner),
+        importance=describe_importance(plan, choice, evidence),
         finalists=describe_finalists(choice, data, runner),
         candidates=describe_candidates(choice, data, runner, with_path="path" in include),
         notices=[*plan.notices, *advise(plan, choice, evidence, results)],

@@ -1,14 +1,40 @@
 """A fitted model as portable JSON. docs/model-format.md shows how to evaluate one."""
 
+from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, StrictInt, model_validator
 
+from foldwise.data.arrays import Floats
 from foldwise.fields import Items, Label, Number, Positive, Schema, Task
 from foldwise.model.fitted import Model
 from foldwise.model.inputs import CategoricalInput, NumericInput
 from foldwise.model.members import Member, expect
+from foldwise.model.probabilities import Link
+
+Moderate = Annotated[Number, Field(ge=-1e155, le=1e155)]  # So that no difference overflows.
+
+
+class BrokenLine(Schema):
+    """Straight between its knots, and flat beyond them."""
+
+    knots: Annotated[Items[Moderate], Field(min_length=1)]
+    values: Items[Moderate]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        expect("a line's values", [self.values], len(self.knots))
+        if any(low >= high for low, high in pairwise(self.knots)):
+            raise ValueError("knots must ascend")
+        return self
+
+    @classmethod
+    def of(cls, knots: Floats, values: Floats) -> Self:
+        return cls(knots=knots.tolist(), values=values.tolist())
+
+    def arrays(self) -> tuple[Floats, Floats]:
+        return np.array(self.knots, float), np.array(self.values, float)
 
 
 class Classes(Schema):
@@ -18,6 +44,8 @@ class Classes(Schema):
     """Two classes: a score above it is positive."""
     divisors: Items[Positive] | None
     """More classes: the largest (score + 1) / divisor wins."""
+    logits: BrokenLine | None = None
+    """From a score to its logit. Without it, the model gives no probabilities."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -25,6 +53,8 @@ class Classes(Schema):
             expect("divisors", [self.divisors], len(self.labels))
         elif self.threshold is None:
             raise ValueError("two classes need a threshold")
+        if self.logits and self.logits.values != sorted(self.logits.values):
+            raise ValueError("logits must not fall")
         return self
 
 
@@ -34,12 +64,31 @@ class Residuals(Schema):
     count: Annotated[StrictInt, Field(ge=1, le=2**53)]
     quantiles: Annotated[Items[Number], Field(min_length=1)]
     """Ascending, at evenly spaced ranks from the first to the last."""
+    below: BrokenLine | None = None
+    """From a prediction to the unit of the negative quantiles. Default: 1."""
+    above: BrokenLine | None = None
+    """Likewise for the positive ones."""
+    floor: Annotated[Number, Field(ge=0)] | None = None
+    """If the prediction is not negative, no bound lies below both this and half of it."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.quantiles != sorted(self.quantiles):
             raise ValueError("quantiles must ascend")
+        if any(min(line.values) < 0 for line in (self.below, self.above) if line):
+            raise ValueError("the units of residuals must not be negative")
         return self
+
+    def bound(self, predictions: Floats, rank: float) -> Floats:
+        """Each prediction, plus the residual that has this rank from 1 to `count`."""
+        ranks = np.linspace(1, self.count, len(self.quantiles))
+        residual = float(np.interp(rank, ranks, self.quantiles))
+        line = self.above if residual > 0 else self.below
+        bounds = predictions + residual * (np.interp(predictions, *line.arrays()) if line else 1.0)
+        if self.floor is None:
+            return bounds
+        least = np.minimum(predictions / 2, self.floor)
+        return np.where(predictions >= 0, np.maximum(bounds, least), bounds)
 
 
 class ModelDocument(Schema):
@@ -85,6 +134,9 @@ class ModelDocument(Schema):
 
     def fitted(self) -> Model:
         members, classes = tuple(member.fitted() for member in self.members), self.classes
-        if classes and len(classes.labels) > 2:
-            return Model(members, divisors=np.array(classes.divisors, float))
-        return Model(members, classes.threshold if classes else None)
+        if classes is None:
+            return Model(members)
+        link = Link(*classes.logits.arrays()) if classes.logits else None
+        if len(classes.labels) > 2:
+            return Model(members, divisors=np.array(classes.divisors, float), link=link)
+        return Model(members, classes.threshold, link=link)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Features
+from foldwise.model.probabilities import Link
 
 SCORE_ROUNDING = 1e-14  # Of a score near ±1.
 
@@ -24,11 +25,11 @@ class Scores(NamedTuple):
     values: Floats  # outputs × rows
     spread: Floats | None  # Among the members, if there are several.
     labels: Ints | None = None
+    probabilities: Floats | None = None  # classes × rows
 
     def take(self, positions: Ints) -> "Scores":
-        spread = None if self.spread is None else self.spread[positions]
-        labels = None if self.labels is None else self.labels[positions]
-        return Scores(self.values[:, positions], spread, labels)
+        rest: list[Any] = [None if own is None else own[..., positions] for own in self[1:]]
+        return Scores(self.values[:, positions], *rest)
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,21 @@ class Model:
     members: tuple[FittedMember, ...]
     threshold: float | None = None  # Two classes.
     divisors: Floats | None = None  # More classes.
+    link: Link | None = None  # Classes, unless the model is older than probabilities.
 
     def scores(self, features: Features, rows: Ints) -> Scores:
-        by_member = [member.fit.predict(features, rows)[0] for member in self.members]
-        values, spread, _ = blend(by_member, [member.weight for member in self.members])
+        return self.combine([member.fit.predict(features, rows)[0] for member in self.members])
+
+    def combine(self, by_member: Sequence[Floats]) -> Scores:
+        """From each member's own scores, … × outputs × rows."""
+        values, spread, *_ = blend(by_member, [member.weight for member in self.members])
+        labels = None
         if self.threshold is not None:
-            return Scores(values, spread, above(values, self.threshold))
-        if self.divisors is not None:
-            return Scores(values, spread, largest(values, self.divisors[:, None]))
-        return Scores(values, spread)
+            labels = above(values, self.threshold)
+        elif self.divisors is not None:
+            labels = largest(values, self.divisors[:, None])
+        probabilities = self.link.probabilities(values) if self.link else None
+        return Scores(values, spread, labels, probabilities)
 
 
 def blend(by_member: Sequence[Floats], weights: Sequence[float]) -> Scores:
@@ -52,7 +59,7 @@ def blend(by_member: Sequence[Floats], weights: Sequence[float]) -> Scores:
     if len(by_member) == 1:
         return Scores(by_member[0], None)
     mean = np.average(by_member, axis=0, weights=weights)
-    variance = np.average([((own - mean) ** 2).mean(axis=0) for own in by_member], 0, weights)
+    variance = np.average([((own - mean) ** 2).mean(axis=-2) for own in by_member], 0, weights)
     return Scores(mean, np.sqrt(variance))
 
 

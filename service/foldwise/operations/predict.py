@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from foldwise.errors import UnusableError
 from foldwise.fields import Notice, notice
 from foldwise.limits import check_cells
 from foldwise.model.document import ModelDocument, Residuals
+from foldwise.model.fitted import Model
 from foldwise.operations.context import Context
 from foldwise.planning.inputs import read_features
+from foldwise.schemas.classification import ByCosts, ByProbability
 from foldwise.schemas.predictions import Predictions, PredictionSpec
 from foldwise.wording import listed, some_rows
 
@@ -28,9 +31,9 @@ def predict(
     if spec.interval and not model.residuals:
         detail = "'interval' applies to regression, and this model predicts classes. Leave it out."
         raise UnusableError("inapplicable_option", detail, "/interval")
-    rows = np.arange(dataset.row_count)
+    rows, fitted = np.arange(dataset.row_count), _with_threshold(model.fitted(), spec)
     _, features, of_inputs = read_features(dataset, model.numeric, model.categorical, rows)
-    notices, fitted = [*dataset.notices, *of_inputs], model.fitted()
+    notices = [*dataset.notices, *of_inputs]
     check_cells(len(rows), sum(len(m.intercepts) for m in model.members), "scores", context.limits)
     cells = sum(member.fit.weights.size + features.width for member in fitted.members)
     context.admit(len(rows) * cells * _SECONDS_A_CELL)
@@ -42,15 +45,30 @@ def predict(
         raise UnusableError("extreme_value", detail, "/dataset")
     predictions = describe_scores(scores, model.classes.labels if model.classes else None)
     if spec.interval and model.residuals:
-        margins = _margins(model.residuals, spec.interval, notices)
-        predictions.low, predictions.high = ((scores.values[0] + m).tolist() for m in margins)
+        ranks = _ranks(model.residuals, spec.interval, notices)
+        bounds = np.array([model.residuals.bound(scores.values[0], rank) for rank in ranks])
+        predictions.low, predictions.high = np.nan_to_num(bounds).tolist()
     _note_missing(model, features, notices)
     predictions.outside_range = _outside_range(model, features, notices)
     predictions.notices = notices
     return predictions
 
 
-def _margins(residuals: Residuals, coverage: float, notices: list[Notice]) -> tuple[float, float]:
+def _with_threshold(model: Model, spec: PredictionSpec) -> Model:
+    if (asked := spec.threshold) is None:
+        return model
+    if model.threshold is None:
+        detail = "'threshold' applies only to a model of two classes. Leave it out."
+        raise UnusableError("inapplicable_option", detail, "/threshold")
+    if not isinstance(asked, ByProbability | ByCosts):
+        return replace(model, threshold=asked)
+    if model.link is None:
+        detail = "This model is too old to give probabilities. Select again, or send a number."
+        raise UnusableError("inapplicable_option", detail, "/threshold")
+    return replace(model, threshold=model.link.threshold(asked.probability))
+
+
+def _ranks(residuals: Residuals, coverage: float, notices: list[Notice]) -> tuple[float, float]:
     """A new residual is as likely to take any rank among the held-out ones, which sets the cut."""
     rank = (residuals.count + 1) * (1 - coverage) / 2
     if rank < 1 - 1e-9:
@@ -60,9 +78,7 @@ def _margins(residuals: Residuals, coverage: float, notices: list[Notice]) -> tu
             "so it will cover less. Ask for a lower 'interval', or select again on more rows."
         )
         notices.append(notice("interval_too_narrow", message))
-    ranks = np.linspace(1, residuals.count, len(residuals.quantiles))
-    below, above = np.interp([rank, residuals.count + 1 - rank], ranks, residuals.quantiles)
-    return float(below), float(above)
+    return rank, residuals.count + 1 - rank
 
 
 def _outside_range(model: ModelDocument, features: Features, notices: list[Notice]) -> list[int]:

@@ -1,6 +1,6 @@
 """Choose a model, and estimate how it will do on new rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,10 +50,11 @@ def _choose_and_assess(plan: Plan, runner: Runner) -> tuple[Choice, Evidence]:
     splits = plan.splits
     if splits.outer:
         return assessment.nested(plan.procedure, splits.validation, splits.outer, runner)
-    choice = choose(plan.procedure, splits.validation, runner)
     if splits.test:
+        choice = choose(plan.procedure, splits.validation, runner)
         return choice, assessment.on_test_set(choice, splits.test.sample, splits.test.clusters)
-    return choice, assessment.from_validation(choice)
+    choice = choose(plan.procedure, replace(splits.validation, keeps_fits=True), runner)
+    return choice, assessment.from_validation(choice, runner)
 
 
 def check_soundness(choice: Choice, evidence: Evidence | None = None) -> None:

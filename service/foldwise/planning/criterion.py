@@ -2,8 +2,10 @@
 
 from typing import get_args
 
-from foldwise.errors import UnusableError
+from foldwise.errors import UnusableError, quoted
+from foldwise.fields import Notice, notice
 from foldwise.planning.modelling_data import ModellingData
+from foldwise.schemas.classification import ByCosts, ByProbability
 from foldwise.schemas.selection_request import (
     MaxFalsePositiveRate,
     MetricName,
@@ -14,6 +16,9 @@ from foldwise.selection.decision import Decision
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from foldwise.selection.validation import Criterion
 from foldwise.solvers.estimator import Estimator
+from foldwise.wording import percent
+
+_PLAIN_YES = {"yes", "y", "true", "t", "1", "1.0", "positive", "pos"}
 
 
 def make_criterion(
@@ -37,6 +42,22 @@ def make_criterion(
     return Criterion(metrics[name], decision, quantiles.pop() if len(quantiles) == 1 else 0.5)
 
 
+def positive_label_notices(spec: SelectionSpec, data: ModellingData) -> list[Notice]:
+    """What people look for is usually the rarer class, or a plain yes."""
+    labels = data.target.labels or []
+    if len(labels) != 2 or spec.positive_label is not None:
+        return []
+    share = (data.sample.target_means[0] + 1) / 2
+    if share <= 0.5 + 1e-9 or str(labels[1]).strip().lower() in _PLAIN_YES:
+        return []
+    message = (
+        f"{quoted(labels[1])} was taken as the positive class, since it sorts last, though "
+        f"{percent(share)} of the rows hold it. Recall, precision, F1 and 'threshold' are about "
+        f"finding it. To find {quoted(labels[0])} instead, send that as 'positive_label'."
+    )
+    return [notice("positive_label_assumed", message)]
+
+
 def _default_metric(classes: int, quantiles: set[float]) -> MetricName:
     if classes:
         return "auc" if classes == 2 else "error"
@@ -49,8 +70,13 @@ def _decision(spec: SelectionSpec, metric: MetricName) -> Decision:
             return Decision(min_recall=recall)
         case MaxFalsePositiveRate(max_false_positive_rate=rate):
             return Decision(max_false_positive_rate=rate)
+        case ByProbability() | ByCosts():
+            return Decision(probability=spec.threshold.probability)
         case None:
-            threshold = 0.0 if metric == "error" else None
-            return Decision(threshold, balances_classes=metric == "balanced_error")
+            return Decision(
+                probability=0.5 if metric == "error" else None,
+                maximises_f1=metric == "f1",
+                balances_classes=metric == "balanced_error",
+            )
         case number:
             return Decision(number)

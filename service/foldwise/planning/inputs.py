@@ -38,6 +38,10 @@ class Inputs:
     numeric: list[Column]
     categorical: list[CategoricalInput]
 
+    @property
+    def names(self) -> list[str]:
+        return [own.name for own in self.numeric] + [own.name for own in self.categorical]
+
 
 def choose_inputs(
     spec: ModellingSpec,

@@ -9,7 +9,7 @@ from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
 from foldwise.limits import Limits
 from foldwise.planning.cost import selection_cost
-from foldwise.planning.criterion import make_criterion
+from foldwise.planning.criterion import make_criterion, positive_label_notices
 from foldwise.planning.modelling_data import ModellingData, modelling_data
 from foldwise.planning.models import plan_models
 from foldwise.planning.splits import PlannedSplits, plan_splits
@@ -40,7 +40,7 @@ def make_plan(spec: SelectionSpec, table: Table, test: Table | None, limits: Lim
     data = modelling_data(
         spec, table, limits, task=spec.task, positive_label=spec.positive_label, split_by=split_by
     )
-    class_notices = _check_class_sizes(data)
+    class_notices = _check_class_sizes(data) + positive_label_notices(spec, data)
     models = plan_models(spec, data)
     on_every_row = models.estimators(len(data.sample))
     criterion = make_criterion(spec, on_every_row, data)

@@ -22,6 +22,9 @@ def predictions_csv(predictions: Predictions, model: ModelDocument) -> str:
         classes = model.classes.labels
         names = [f"score_{label}" for label in classes] if len(classes) > 2 else ["score"]
         columns |= zip(names, zip(*predictions.scores, strict=True), strict=True)
+    if predictions.probabilities and predictions.classes:
+        names = [f"probability_{_spelled(label)}" for label in predictions.classes]
+        columns |= zip(names, zip(*predictions.probabilities, strict=True), strict=True)
     columns |= {"low": predictions.low, "high": predictions.high, "spread": predictions.spread}
     filled = {name: column for name, column in columns.items() if column is not None}
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
@@ -30,7 +33,9 @@ def predictions_csv(predictions: Predictions, model: ModelDocument) -> str:
     return text.getvalue()
 
 
+def _spelled(label: Label) -> Label:
+    return str(label).lower() if isinstance(label, bool) else label
+
+
 def _cell(label: Label) -> Label:
-    if isinstance(label, bool):
-        return str(label).lower()
-    return f"'{label}" if isinstance(label, str) and _FORMULA.match(label) else label
+    return f"'{label}" if isinstance(label, str) and _FORMULA.match(label) else _spelled(label)

@@ -1,6 +1,33 @@
 """How well scores separate classes."""
 
-from foldwise.fields import Label, Schema
+from typing import Annotated
+
+from pydantic import Field
+
+from foldwise.fields import Label, Positive, Schema, Share
+
+Cost = Annotated[Positive, Field(ge=1e-100, le=1e100)]
+
+
+class ByProbability(Schema):
+    probability: Share
+    """A row is positive if that is likelier than this."""
+
+
+class Costs(Schema):
+    """Of each kind of mistake, in any one unit."""
+
+    false_positive: Cost
+    false_negative: Cost
+
+
+class ByCosts(Schema):
+    costs: Costs
+    """A row gets the label whose expected cost is lower."""
+
+    @property
+    def probability(self) -> float:
+        return self.costs.false_positive / (self.costs.false_positive + self.costs.false_negative)
 
 
 class RocPoint(Schema):
@@ -32,3 +59,20 @@ class Confusion(Schema):
     specificity: float | None
     false_positive_rate: float | None
     precision: float | None
+
+
+class CalibrationPoint(Schema):
+    """Rows that were given about the same probability."""
+
+    predicted: float
+    """Their mean probability."""
+    observed: float
+    """The share of them that were of the class."""
+    rows: int
+
+
+class Calibration(Schema):
+    """One class's predicted against observed shares, from the least likely rows to the most."""
+
+    label: Label
+    points: list[CalibrationPoint]

@@ -4,8 +4,9 @@ from typing import Self
 
 from pydantic import model_validator
 
-from foldwise.fields import Label, Notice, Schema, Share
+from foldwise.fields import Label, Notice, Number, Schema, Share
 from foldwise.model.document import ModelDocument
+from foldwise.schemas.classification import ByCosts, ByProbability
 from foldwise.schemas.datasets import Dataset, ReadingSpec
 
 
@@ -16,6 +17,8 @@ class PredictionSpec(ReadingSpec):
     """As a selection returned it under `save_model`."""
     interval: Share | None = None
     """Regression: the share of new rows that `low` and `high` should cover."""
+    threshold: Number | ByProbability | ByCosts | None = None
+    """Two classes: in place of the model's own."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -37,6 +40,10 @@ class Predictions(Schema):
     labels: list[Label] | None
     scores: list[list[float]] | None
     """rows × outputs: one output for two classes, else one for each class."""
+    classes: list[Label] | None
+    """The labels in the order of `probabilities`. Of two, the negative comes first."""
+    probabilities: list[list[float]] | None
+    """rows × classes. Null, like `classes`, for a model that is older than them."""
     low: list[float] | None
     high: list[float] | None
     spread: list[float] | None

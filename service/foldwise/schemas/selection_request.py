@@ -5,12 +5,23 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from foldwise.fields import Items, Label, Number, Positive, Schema, Seed, Share, Task, refuse_unless
+from foldwise.schemas.classification import ByCosts, ByProbability
 from foldwise.schemas.datasets import Dataset, ReadingSpec
 from foldwise.schemas.models import ModelSpec
 
 Effort = Literal["quick", "standard", "thorough"]
 MetricName = Literal[
-    "mse", "rmse", "mae", "pinball", "auc", "error", "balanced_error", "f1", "average_precision"
+    "mse",
+    "rmse",
+    "mae",
+    "pinball",
+    "auc",
+    "error",
+    "balanced_error",
+    "f1",
+    "average_precision",
+    "log_loss",
+    "brier",
 ]
 Folds = Annotated[StrictInt, Field(ge=2, le=10_000)]
 
@@ -148,8 +159,8 @@ class SelectionSpec(ModellingSpec):
     rule: Literal["best", "one_se", "simplest"] | None = None
     """`one_se` takes the largest λ within one standard error of the best. `simplest` takes a
     formula that does about as well as the best. Default: `best`, or `simplest` without `models`."""
-    threshold: Number | MinRecall | MaxFalsePositiveRate | None = None
-    """Two classes only: scores above it are positive. Default: from the data."""
+    threshold: Number | MinRecall | MaxFalsePositiveRate | ByProbability | ByCosts | None = None
+    """Two classes only: scores above it are positive. Default: the one that suits `metric`."""
     ensemble: StrictBool | None = None
     """Blend the finalists. Default: false, or true without `models`."""
     include: list[Literal["model", "folds", "predictions", "path"]] = Field(default=[])

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from foldwise.fields import Label, Notice, Schema, Task
 from foldwise.model.document import ModelDocument
-from foldwise.schemas.classification import Confusion, Roc
+from foldwise.schemas.classification import Calibration, Confusion, Roc
 from foldwise.schemas.datasets import ColumnSummary
 from foldwise.schemas.models import FamilyName
 from foldwise.schemas.predictions import Predictions
@@ -100,6 +100,16 @@ class Estimate(Schema):
     metrics: dict[str, MetricEstimate]
 
 
+class Importance(TypedDict):  # Not a model: there may be as many as there are terms.
+    """How much worse `spec.metric` gets on held-out rows when this column is shuffled, with a 95%
+    interval from `low` to `high`."""
+
+    name: str
+    value: float | None
+    low: float | None
+    high: float | None
+
+
 class DataSummary(Schema):
     rows: int
     rows_used: int
@@ -125,10 +135,14 @@ class SelectionResponse(Schema):
     estimate: Estimate
     confusion: Confusion | None
     roc: list[Roc] | None
+    calibration: list[Calibration] | None
+    """For each positive class, from the rows behind `estimate`."""
     coefficients: list[Coefficients] | None
     """Null for kernel models, RBF bases and ensembles."""
     kept: Kept | None = None
     """Null unless some entry of `spec.models` can drop columns."""
+    importance: list[Importance] | None
+    """One for each feature, largest first. Null under `loo` with the assessment `none`."""
     finalists: list[Finalist]
     candidates: list[PathCandidate]
     notices: list[Notice]

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.data.arrays import Bools, Floats, Ints
+from foldwise.data.fit import Fit
 from foldwise.data.sample import Sample
-from foldwise.model.fitted import Scores
+from foldwise.model.fitted import Model, Scores
 from foldwise.selection.baselines import Baseline
-from foldwise.selection.choice import Choice, Procedure, choose
+from foldwise.selection.choice import Choice, Procedure, choose, fit_candidates
 from foldwise.selection.decision import centre
+from foldwise.selection.importance import Fold
 from foldwise.selection.kept import kept_features
 from foldwise.selection.runner import Runner
 from foldwise.selection.truth import HeldOut, Truth
@@ -28,6 +30,7 @@ class Evidence:
     scores: Scores
     held_out: HeldOut
     baselines: Sequence[Baseline]  # One for each of the truth's folds.
+    folds: Sequence[Fold]  # The models that made the predictions, as far as they are at hand.
     # Nested only. By metric, the winners' validation results: the outer folds' mean, and the final.
     learning: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     kept: Sequence[Mapping[int, Bools]] = ()  # Nested only. Each outer fold's `kept_features`.
@@ -39,6 +42,8 @@ class _Tested(NamedTuple):
     scores: Scores
     centred: Floats
     baseline: Baseline
+    model: Model
+    test: Sample
 
 
 def nested(
@@ -78,17 +83,44 @@ def on_test_set(choice: Choice, test: Sample, clusters: Ints | None) -> Evidence
     return _gather(test.rows, truth, [_test(choice, test)])
 
 
-def from_validation(choice: Choice) -> Evidence:
+def from_validation(choice: Choice, runner: Runner) -> Evidence:
     """The rows that chose the model: optimistic, but free."""
-    validation, held_out = choice.validation, choice.blend.held_out
+    validation, held_out = choice.validation, choice.blend.for_every_metric
     sample, splits, criterion = validation.sample, validation.splits, validation.criterion
     baselines = [
         Baseline.learn(sample if splits.leave_out else splits.training(sample, split), criterion)
         for split in range(validation.truth.fold_count)
     ]
-    labels = None if held_out.labels is None else held_out.labels[0]
     rows, scores = sample.rows[splits.repeats[0].positions], choice.blend.scores
-    return Evidence(rows, validation.truth, scores._replace(labels=labels), held_out, baselines)
+    if held_out.labels is not None and held_out.probabilities is not None:
+        scores = scores._replace(labels=held_out.labels[0], probabilities=held_out.probabilities[0])
+    return Evidence(
+        rows, validation.truth, scores, held_out, baselines, _split_models(choice, runner)
+    )
+
+
+def _split_models(choice: Choice, runner: Runner) -> list[Fold]:
+    """The final model as validation fitted it to each split; or refitted, to the last one."""
+    validation, candidates = choice.validation, [part.candidate for part in choice.blend.parts]
+    sample, splits = validation.sample, validation.splits
+    if splits.leave_out:  # One refit would cost about as much as the whole of it.
+        return []
+    by_split: dict[int, Sequence[Fit]]
+    by_split = dict(enumerate(zip(*(own.split_fits for own in candidates), strict=False)))
+    if not by_split:
+        last, unfitted = len(splits) - 1, [replace(own, fit=None) for own in candidates]
+        by_split = {last: fit_candidates(unfitted, splits.training(sample, last), runner)}
+    folds = []
+    for split, fits in by_split.items():
+        members = (replace(m, fit=fit) for m, fit in zip(choice.model.members, fits, strict=True))
+        model = replace(choice.model, members=tuple(members))
+        clusters = _clusters(validation.truth, splits.tests.slots(split))
+        folds.append(Fold(model, sample.take(splits.tests[split]), clusters))
+    return folds
+
+
+def _clusters(truth: Truth, slots: slice) -> Ints | None:
+    return None if truth.clusters is None else truth.clusters[slots]
 
 
 def _test(choice: Choice, test: Sample) -> _Tested:
@@ -96,21 +128,30 @@ def _test(choice: Choice, test: Sample) -> _Tested:
     centred = scores.values
     if criterion.decision is not None:
         centred = centre(centred, choice.blend.featureless[:, None])
-    return _Tested(scores, centred, Baseline.learn(choice.validation.sample, criterion))
+    return _Tested(
+        scores, centred, Baseline.learn(choice.validation.sample, criterion), choice.model, test
+    )
 
 
 def _own_results(choice: Choice) -> list[float]:
     truth, metrics = choice.validation.truth, choice.validation.criterion.reported.values()
-    return [float(m.by_fold(m.estimating(truth), choice.blend.held_out).mean()) for m in metrics]
+    held_out = choice.blend.for_every_metric
+    return [float(m.by_fold(m.estimating(truth), held_out).mean()) for m in metrics]
 
 
 def _gather(rows: Ints, truth: Truth, folds: Sequence[_Tested]) -> Evidence:
-    by_fold, centred, baselines = zip(*folds, strict=True)
-    values, spreads, labels = zip(*by_fold, strict=True)
+    by_fold, centred, baselines, models, tests = zip(*folds, strict=True)
+    values, spreads, labels, probabilities = zip(*by_fold, strict=True)
     spread = None
     if any(own is not None for own in spreads):  # A fold's lone member agrees with itself.
         pairs = zip(spreads, values, strict=True)
         spread = np.concatenate([np.zeros(v.shape[1]) if s is None else s for s, v in pairs])
-    classes = None if labels[0] is None else np.concatenate(labels)
-    held_out = HeldOut(np.hstack(centred)[None], None if classes is None else classes[None])
-    return Evidence(rows, truth, Scores(np.hstack(values), spread, classes), held_out, baselines)
+    scores, held_out = Scores(np.hstack(values), spread), HeldOut(np.hstack(centred)[None])
+    if labels[0] is not None:
+        classes, chances = np.hstack(labels), np.hstack(probabilities)
+        scores = scores._replace(labels=classes, probabilities=chances)
+        held_out = HeldOut(held_out.scores, classes[None], chances[None])
+    clusters = [_clusters(truth, slots) for slots in truth.folds]
+    return Evidence(
+        rows, truth, scores, held_out, baselines, list(map(Fold, models, tests, clusters))
+    )

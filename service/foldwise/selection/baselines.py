@@ -19,6 +19,7 @@ class Baseline:
     """One training set's constant prediction for each kind of metric."""
 
     constants: dict[BaselineKind, float]
+    shares: Floats | None = None  # Of the classes.
 
     @classmethod
     def learn(cls, sample: Sample, criterion: Criterion) -> "Baseline":
@@ -27,13 +28,22 @@ class Baseline:
             return cls({"mean": sample.target_means[0], "median": median, "quantile": quantile})
         majority = classes_of(sample.target_means[:, None])[0]
         positive = 1 if len(sample.targets) == 1 else majority
-        return cls({"majority": majority, "positive": positive, "nothing": 0})
+        count = max(len(sample.targets), 2)
+        totals = np.bincount(classes_of(sample.targets), sample.weights, count)
+        totals = totals + (totals == 0) * sample.weights.mean() / 2  # Unseen is not impossible.
+        return cls(
+            {"majority": majority, "positive": positive, "nothing": 0}, totals / totals.sum()
+        )
 
 
 def beside_baseline(
     held_out: HeldOut, truth: Truth, baselines: Sequence[Baseline], kind: BaselineKind
 ) -> HeldOut:
     """Two candidates: the model, then the baseline."""
+    if kind == "shares":
+        assert held_out.probabilities is not None
+        shares = np.array([own.shares for own in baselines]).T.repeat(np.diff(truth.starts), axis=1)
+        return HeldOut(held_out.scores, probabilities=np.array([held_out.probabilities[0], shares]))
     constants = np.array([own.constants[kind] for own in baselines])
     constants = constants.repeat(np.diff(truth.starts))
     scores = np.empty((2, *held_out.scores.shape[1:]))

@@ -11,6 +11,7 @@ from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
 from foldwise.data.sample import Sample
 from foldwise.model.fitted import FittedMember, Model, Scores, blend
+from foldwise.model.probabilities import Link
 from foldwise.selection.blending import blend_weights, is_about_as_good
 from foldwise.selection.grids import search
 from foldwise.selection.metrics.base import root_sum_of_squares
@@ -68,7 +69,20 @@ class Blend:
 
     @cached_property
     def held_out(self) -> HeldOut:
-        return self.validation.held_out(self.scores.values[None], self.intercept, labels=True)
+        return self.validation.held_out(self.scores.values[None], self.intercept)
+
+    @cached_property
+    def calibrated(self) -> tuple[Link, Floats]:
+        return self.validation.calibrate(self.scores.values, self.held_out.scores[0])
+
+    @cached_property
+    def for_every_metric(self) -> HeldOut:
+        validation, centred = self.validation, self.held_out.scores
+        if (decision := validation.criterion.decision) is None:
+            return self.held_out
+        scores, means = self.scores.values[None], validation.training_means
+        labels = decision.held_out_labels(validation.truth, scores, centred, means)
+        return HeldOut(centred, labels, self.calibrated[1][None])
 
     def excess_over(self, other: "Blend") -> tuple[float, float]:
         """How much worse it is by the metric, and the standard error of that, on the same rows."""
@@ -184,9 +198,10 @@ def _fit_model(blended: Blend, runner: Runner) -> Model:
     )
     if decision is None:
         return Model(members)
+    link, _ = blended.calibrated
     if len(sample.targets) > 1:
-        return Model(members, divisors=decision.divisors(sample.target_means))
-    if decision.fixed_threshold is not None:
-        return Model(members, decision.fixed_threshold)
-    cut = decision.cuts(validation.truth, blended.held_out.scores)[0]
-    return Model(members, float(cut + blended.featureless[0]))
+        return Model(members, divisors=decision.divisors(sample.target_means), link=link)
+    shift, threshold = float(blended.featureless[0]), decision.fixed_threshold
+    if threshold is None:
+        threshold = float(decision.cuts(validation.truth, blended.held_out.scores)[0]) + shift
+    return Model(members, threshold, link=replace(link, knots=link.knots + shift))

@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.model.fitted import SCORE_ROUNDING, above, largest
+from foldwise.selection.calibration import learn_link
 from foldwise.selection.roc import pooled_curves
 from foldwise.selection.truth import Truth
 
@@ -17,13 +18,17 @@ class Decision:
     fixed_threshold: float | None = None
     min_recall: float | None = None
     max_false_positive_rate: float | None = None
-    balances_classes: bool = False  # More than two classes.
+    probability: float | None = None
+    maximises_f1: bool = False
+    balances_classes: bool = False
 
     def cuts(self, truth: Truth, centred: Floats) -> Floats:
         """Each candidate's learned threshold, on the scale of its centred scores."""
         positive = truth.targets[0] > 0
         if positive.all() or not positive.any():
             return np.zeros(len(centred))
+        if self.probability is not None or self.maximises_f1 or self.balances_classes:
+            return np.array([self._cut_by_probability(truth, scores) for scores in centred])
         if self.min_recall is None and self.max_false_positive_rate is None:
             sides = truth.weights * positive, truth.weights * ~positive
             midway: Floats = (sides[0] / sides[0].sum() + sides[1] / sides[1].sum()) / 2
@@ -32,6 +37,15 @@ class Decision:
         if self.min_recall is not None:
             return np.array([curve.at_least_tpr(self.min_recall) for curve in curves])
         return np.array([curve.at_most_fpr(self.max_false_positive_rate or 0) for curve in curves])
+
+    def _cut_by_probability(self, truth: Truth, scores: Floats) -> float:
+        """The cut that did best on these very rows would follow the luck of a few of them."""
+        link = learn_link(truth, scores)
+        if self.probability is not None:
+            return link.threshold(self.probability)
+        if self.maximises_f1:
+            return link.threshold(_best_for_f1(link.probabilities(scores)[1], truth.weights))
+        return link.threshold(float(np.average(truth.classes, weights=truth.weights)))
 
     def divisors(self, mean_codes: Floats) -> Floats:
         """A class that training never saw has scores of −1, and must not divide them by 0."""
@@ -47,6 +61,17 @@ class Decision:
         if self.fixed_threshold is not None:
             return above(scores, self.fixed_threshold)
         return above(centred, self.cuts(truth, centred)[:, None])
+
+
+def _best_for_f1(chances: Floats, weights: Floats) -> float:
+    """Half the best expected F1 (Lipton and others, 2014). Each round can only raise it."""
+    expected, cut = chances * weights, 0.0
+    while True:
+        flagged = chances > cut
+        half = float(expected @ flagged / (expected.sum() + weights @ flagged))
+        if not half > cut:
+            return cut
+        cut = half
 
 
 def centre(scores: Floats, featureless: Floats) -> Floats:

@@ -88,6 +88,11 @@ class Validator:
             return self._whole_fit[step : step + 1]
         return self._whole.fit(np.array([strength])) if self._whole else None
 
+    def split_fits(self, strength: float) -> list[Fit]:
+        """The first repeat's, if they are at hand."""
+        step = int((self._lambdas == strength).argmax())
+        return [fit[step : step + 1] for fit in self._fits[: len(self._splits.repeats[0])]]
+
     def _fits_are_small(self) -> bool:
         sample, estimator = self._sample, self._estimator
         centres = 0 if estimator.has_formula else sample.features.width

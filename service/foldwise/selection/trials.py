@@ -30,6 +30,7 @@ class Candidate:
     squared_error: float
     held_out: Floats  # outputs × slots
     fit: Fit | None = None  # To all rows, where validation has already made it.
+    split_fits: Sequence[Fit] = ()  # If validation keeps them, and had them at hand.
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ def _score_path(validation: Validation, estimator: Estimator, lambdas: Floats) -
     path = ScoredPath.join(batches, metric, sort=False)
     if fit := validator.fit_if_at_hand(path.best.strength):
         fit = path.best.estimator.untransformed(fit, sample)
-    return replace(path, best=replace(path.best, fit=fit))
+    kept = validator.split_fits(path.best.strength) if validation.keeps_fits else []
+    kept = [path.best.estimator.untransformed(own, sample) for own in kept]
+    return replace(path, best=replace(path.best, fit=fit, split_fits=kept))
 
 
 def _exponentiate(held_out: Floats, validation: Validation, estimator: Estimator) -> Floats:

@@ -71,6 +71,7 @@ class HeldOut:
     # candidates × outputs × slots. For classes, less each fit's featureless prediction.
     scores: Floats
     labels: Ints | None = None  # candidates × slots
+    probabilities: Floats | None = None  # candidates × classes × slots
 
 
 def class_codes(classes: Ints, count: int) -> Floats:

@@ -10,6 +10,8 @@ from foldwise.compiled import compiled_sums
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Sample
 from foldwise.data.splits import Splits
+from foldwise.model.probabilities import Link
+from foldwise.selection.calibration import learn_link
 from foldwise.selection.decision import Decision, centre
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
@@ -44,6 +46,7 @@ class Validation:
     splits: Splits
     criterion: Criterion
     clusters: Ints | None
+    keeps_fits: bool = False  # Each split's, where no assessment will make any.
 
     @classmethod
     def of(cls, sample: Sample, scheme: Scheme, criterion: Criterion) -> "Validation":
@@ -73,15 +76,28 @@ class Validation:
         others = _sum_of_others(sums.reshape(len(terms), len(splits.repeats), -1))
         return splits.tests.spread((others[1:] / others[0]).reshape(len(truth.targets), -1))
 
-    def held_out(self, scores: Floats, intercept: float, *, labels: bool = False) -> HeldOut:
-        """`intercept` is the share of the fits that have one."""
+    def held_out(self, scores: Floats, intercept: float) -> HeldOut:
+        """With what the criterion's metric needs. `intercept` is the share of fits with one."""
         if (decision := self.criterion.decision) is None:
             return HeldOut(scores)
-        means = self.training_means
+        metric, means, labels, probabilities = (
+            self.criterion.metric,
+            self.training_means,
+            None,
+            None,
+        )
         centred = centre(scores, means * intercept)
-        if not (labels or self.criterion.metric.needs_labels):
-            return HeldOut(centred)
-        return HeldOut(centred, decision.held_out_labels(self.truth, scores, centred, means))
+        if metric.needs_labels:
+            labels = decision.held_out_labels(self.truth, scores, centred, means)
+        if metric.needs_probabilities:
+            pairs = zip(scores, centred, strict=True)
+            probabilities = np.array([self.calibrate(*pair)[1] for pair in pairs])
+        return HeldOut(centred, labels, probabilities)
+
+    def calibrate(self, scores: Floats, centred: Floats) -> tuple[Link, Floats]:
+        """One candidate's link and probabilities, from the scores that its labels come from."""
+        own = centred if len(scores) == 1 else scores
+        return (link := learn_link(self.truth, own)), link.probabilities(own)
 
     def judge(self, scores: Floats, intercept: float) -> Results:
         squared, absolute = _errors(
@@ -108,7 +124,13 @@ class Validation:
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Without what it has cached."""
-        return Validation, (self.sample, self.splits, self.criterion, self.clusters)
+        return Validation, (
+            self.sample,
+            self.splits,
+            self.criterion,
+            self.clusters,
+            self.keeps_fits,
+        )
 
 
 def _sum_of_others(terms: Floats) -> Floats:

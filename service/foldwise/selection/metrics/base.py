@@ -12,7 +12,7 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.selection.truth import HeldOut, Truth
 
 # What a model that ignores the features does best to predict.
-BaselineKind = Literal["mean", "median", "quantile", "majority", "positive", "nothing"]
+BaselineKind = Literal["mean", "median", "quantile", "majority", "positive", "shares", "nothing"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ class Metric(ABC):
     higher_is_better: bool = False
     needs_every_class: bool = False
     needs_labels: bool = False
+    needs_probabilities: bool = False
     flattered_by_small_folds: bool = False
     ranks_scores: bool = False  # So that scores from different models cannot be pooled.
 

@@ -1,0 +1,161 @@
+"""A model's scores with one feature at a time taken from other rows.
+
+Little changes with one feature: a few terms of a sum, and a few of each distance to a centre.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.compiled import compiled
+from foldwise.data.arrays import Floats, Ints, blocks
+from foldwise.data.curves import Curves
+from foldwise.data.fit import Fit
+from foldwise.data.kernels import LOWEST_EXPONENT, Rbf
+from foldwise.data.preparation import Preparation
+from foldwise.data.sample import Features
+from foldwise.model.fitted import Model, Scores
+
+# Seconds of one core, from profiles of benchmarks/importance.py.
+_A_TERM, _A_DISTANCE, _A_KERNEL, _A_COPY = 2e-9, 3e-10, 4e-9, 1.5e-8
+
+
+@dataclass(frozen=True)
+class Swap:
+    """Each of `columns` in turn takes its cell from each row's donor."""
+
+    features: Features
+    rows: Ints
+    donors: Ints
+    columns: Ints  # Counting the numeric features, then the categorical.
+
+    def spelled_out(self) -> tuple[Features, Ints]:
+        """Every such row, column by column."""
+        features, count = self.features, len(self.features.numeric)
+        both = np.concatenate((self.rows, self.donors))
+        cells = np.hstack((features.values[np.ix_(both, features.numeric)], features.codes[both]))
+        own, given = np.split(cells, 2)
+        copies = own[None].repeat(len(self.columns), axis=0)
+        copies[np.arange(len(self.columns)), :, self.columns] = given.T[self.columns]
+        cells = copies.reshape(-1, own.shape[1])
+        codes = np.ascontiguousarray(cells[:, count:], np.int64)
+        return Features(cells, np.arange(count), codes, features.level_counts), np.arange(
+            len(cells)
+        )
+
+
+def swapped_scores(model: Model, swap: Swap) -> Scores:
+    """What `model.scores` gives for `swap.spelled_out()`, as columns × outputs × rows."""
+    return model.combine([_swapped(member.fit, swap) for member in model.members])
+
+
+def swap_seconds(model: Model, features: Features) -> tuple[float, float]:
+    """Roughly: for each row, and for each column of each row."""
+    a_row = a_cell = 0.0
+    for fit in (member.fit for member in model.members):
+        basis, prepared = fit.encoder.basis, fit.encoder.preparation.width(features)
+        outputs, width = fit.weights.shape[1:]
+        a_row += prepared * (3 + outputs) * _A_TERM
+        if isinstance(basis, Rbf):
+            a_row += basis.centres.size * _A_DISTANCE
+            a_cell += len(basis.centres) * (_A_KERNEL + outputs * _A_DISTANCE)
+        elif basis:
+            a_cell += width * _A_COPY
+        if fit.patches:
+            centres = max(map(len, fit.patches.centres))
+            a_cell += centres * (len(fit.patches.curves) * _A_DISTANCE + _A_KERNEL)
+            a_cell += (feature_count(features) + len(fit.patches.curves)) * _A_COPY
+    return a_row, a_cell
+
+
+def feature_count(features: Features) -> int:
+    return len(features.numeric) + len(features.level_counts)
+
+
+def _swapped(fit: Fit, swap: Swap) -> Floats:
+    basis, preparation, features = fit.encoder.basis, fit.encoder.preparation, swap.features
+    weights, shape = fit.weights[0], (len(swap.columns), len(swap.rows))
+    if not isinstance(basis, Rbf | None):
+        return _by_column(fit.predict(*swap.spelled_out()), shape)
+    own, given = (preparation.apply(features, rows) for rows in (swap.rows, swap.donors))
+    places = np.full(feature_count(features), -1)
+    places[swap.columns] = np.arange(len(swap.columns))
+    places = places[_sources(preparation, features)]
+
+    centres, inputs = basis.centres.shape if basis else (0, 0)
+    linear = np.ascontiguousarray(weights[:, centres:])
+    scores = _sums(own, given, places, inputs, linear, len(swap.columns))
+    scores += fit.intercepts[0][:, None]
+    if basis:
+        by_column, (squared, scale) = np.ascontiguousarray(basis.centres.T), basis.scaling
+        for part in blocks(len(own), len(swap.columns) * centres):
+            exponents = np.empty((part.stop - part.start, len(swap.columns), centres))
+            _distances(own[part], given[part], places, by_column, squared, scale, exponents)
+            alike = basis.from_exponents(exponents.reshape(-1, centres))[0]
+            products = (alike @ weights[:, :centres].T).reshape(*exponents.shape[:2], -1)
+            scores[:, :, part] += products.transpose(1, 2, 0)
+    if fit.patches:
+        detail = np.zeros((1, len(weights), shape[0] * shape[1]))
+        fit.patches.add_to(detail, *swap.spelled_out())
+        scores += _by_column(detail, shape)
+    return scores if fit.log_ceiling is None else np.exp(np.minimum(scores, fit.log_ceiling))
+
+
+def _by_column(scores: Floats, shape: tuple[int, int]) -> Floats:
+    return np.ascontiguousarray(scores.reshape(-1, *shape).swapaxes(0, 1))
+
+
+def _sources(preparation: Preparation | Curves, features: Features) -> Ints:
+    """The feature that each prepared column comes from."""
+    if isinstance(preparation, Curves):
+        return np.array([curve.feature for curve in preparation.curves])
+    widths = np.append(np.ones(len(features.numeric), np.int64), features.level_counts)
+    return np.arange(len(widths)).repeat(widths)
+
+
+@compiled
+def _sums(
+    own: Floats, given: Floats, places: Ints, first: int, weights: Floats, count: int
+) -> Floats:
+    """Of the prepared columns from `first` on. `places` says in which result each is swapped."""
+    sums, changes = np.empty((count, len(weights), len(own))), np.empty(count)
+    for row, output in np.ndindex(len(own), len(weights)):
+        total, changes[:] = 0.0, 0.0
+        for column in range(first, len(places)):
+            weight = weights[output, column - first]
+            total += weight * own[row, column]
+            if places[column] >= 0:
+                changes[places[column]] += weight * (given[row, column] - own[row, column])
+        for place in range(count):
+            sums[place, output, row] = total + changes[place]
+    return sums
+
+
+@compiled
+def _distances(
+    own: Floats,
+    given: Floats,
+    places: Ints,
+    by_column: Floats,
+    squared: bool,
+    scale: float,
+    out: Floats,
+) -> None:
+    """Fills rows × swapped columns × centres with the kernel's exponents."""
+    whole = np.empty(by_column.shape[1])
+    for row in range(len(own)):
+        whole[:], out[row] = 0.0, 0.0
+        for column in range(len(by_column)):
+            old, new, centres = own[row, column], given[row, column], by_column[column]
+            for j in range(len(whole)):
+                gap = abs(old - centres[j])
+                whole[j] += gap * gap if squared else gap
+            if places[column] >= 0 and old != new:
+                line = out[row, places[column]]
+                for j in range(len(whole)):
+                    before, after = abs(old - centres[j]), abs(new - centres[j])
+                    line[j] += (after - before) * (after + before if squared else 1.0)
+        for place in range(out.shape[1]):
+            line = out[row, place]
+            for j in range(len(whole)):
+                line[j] = max(min((line[j] + whole[j]) * scale, 0.0), LOWEST_EXPONENT)
