@@ -62,10 +62,16 @@ def test_the_documented_evaluator_agrees(target, models):
 
     table = data.take(NEW).dataset()
     table["data"][0][:4] = 1e6, None, -1e6, "a level never seen"
-    reply = predict({"model": model, "dataset": table})
+    reply = predict({"model": model, "dataset": table, "interval": None if classes else 0.9})
     rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
     found = [documented["predict"](model, row) for row in rows]
     assert found == (reply["labels"] if classes else pytest.approx(reply["values"], rel=1e-9))
+    if classes:
+        found = [documented["probabilities"](model, row) for row in rows]
+        assert found == pytest.approx(np.array(reply["probabilities"]), rel=1e-8)
+    else:
+        found = [documented["interval"](model, row, 0.9) for row in rows]
+        assert found == pytest.approx(np.transpose([reply["low"], reply["high"]]), rel=1e-8)
 
 
 def test_an_ensemble_is_the_weighted_mean_of_its_members():
@@ -117,6 +123,9 @@ def test_damaged_curves_and_patches_are_refused(damage):
         lambda model: model["members"][0].update(intercepts=["1"]),
         lambda model: model["members"][0].update(intercepts=[1e308]),
         lambda model: model["residuals"]["quantiles"].reverse(),
+        lambda model: model["residuals"]["below"]["knots"].reverse(),
+        lambda model: model["residuals"]["above"]["values"].pop(),
+        lambda model: model["residuals"].update(above={"knots": [0], "values": [-1]}),
     ],
 )
 def test_a_damaged_document_is_refused(client, damage):

@@ -19,15 +19,25 @@ from tests.report.tables import (
 
 def test_a_regression_shows_its_estimate_first_and_its_notices_last():
     response, html = report(table())
-    page, mse = parsed(html), response.estimate.metrics["mse"]
+    page, rmse = parsed(html), response.estimate.metrics["rmse"]
     sections = [section["id"] for section in page.select("section")]
-    assert sections == ["estimate", "choice", "effects", "outcomes", "notices", "record"]
+    assert sections == [
+        "estimate",
+        "choice",
+        "importance",
+        "effects",
+        "outcomes",
+        "notices",
+        "record",
+    ]
     assert texts(page, ".summary") == [response.summary]
-    assert as_number(texts(page, ".big")[0]) == pytest.approx(mse.value, rel=5e-3)
+    assert as_number(texts(page, ".big")[0]) == pytest.approx(rmse.value, rel=5e-3)
     interval = texts(page, ".headline li")[0].split(": ")[1].split(" to ")
-    assert [as_number(end) for end in interval] == pytest.approx([mse.low, mse.high], rel=5e-3)
+    assert [as_number(end) for end in interval] == pytest.approx([rmse.low, rmse.high], rel=5e-3)
     assert figures(page) == [
         "Validation curve",
+        "Prediction by a",
+        "Prediction by b",
         "Coefficient paths",
         "Actual against predicted",
         "Residuals",
@@ -81,6 +91,34 @@ def test_bars_are_the_models_coefficients_for_one_standard_deviation(options):
     shown = dict(zip(texts(page, ".bars th"), values, strict=True))
     assert list(shown) == ["a", "b", "c"]
     assert shown == pytest.approx(expected, rel=5e-3)
+
+
+def test_columns_are_ranked_and_a_linear_models_curve_has_its_slope():
+    response, html = report(table(), models=RIDGE)
+    page = parsed(html)
+    assert texts(page, ".ranking th") == [own["name"] for own in response.importance]
+    slope = np.polyfit(*dots(figure(page, "Prediction by a"), "circle"), 1)[0]
+    assert slope == pytest.approx(response.coefficients[0].terms[0]["value"], rel=0.01)
+
+
+def test_rare_levels_of_noise_do_not_outrank_what_matters():
+    dataset, random = table(400), np.random.default_rng(0)
+    dataset["columns"] = ["state", "plan", *dataset["columns"]]
+    for row in dataset["data"]:
+        plan = int(random.integers(2))
+        row[-1] += 2 * plan + 3 * random.normal()
+        row[:0] = f"s{random.integers(50)}", AWKWARD[plan]
+    page = parsed(report(dataset, models=[{"family": "ridge", "lambdas": [0.1]}])[1])
+    assert set(texts(page, ".ranking th")[:3]) == {"a", "b", "plan"}
+    assert texts(page, "#importance .bars th") == AWKWARD[1::-1]
+    assert not any(name.startswith("state") for name in texts(page, "#effects .bars th")[:3])
+
+
+def test_the_calibration_plot_shows_the_replys_points():
+    response, html = report(table(200, labels=["no", "yes"]), models=RIDGE)
+    [found], (x, y) = response.calibration, dots(figure(parsed(html), "Calibration"), "circle")
+    assert x == pytest.approx([point.predicted for point in found.points], abs=0.005)
+    assert y == pytest.approx([point.observed for point in found.points], abs=0.005)
 
 
 def test_a_kernel_winner_borrows_coefficients_and_says_so():

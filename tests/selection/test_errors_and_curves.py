@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from foldwise.selection.metrics.base import root_sum_of_squares
@@ -42,7 +43,8 @@ def test_errors_are_the_jackknifes(name, grouped):
 
     def given(kept):
         truth = Truth(targets[:, kept], weights[kept], np.array([0, kept.sum()]), ids[kept])
-        return truth, HeldOut(scores[:, :, kept], scores[:, :, kept].argmax(axis=1))
+        own = scores[:, :, kept]
+        return truth, HeldOut(own, own.argmax(axis=1), softmax(own, axis=1))
 
     left_out = [metric.by_fold(*given(ids != k)).item() for k in set(ids)]
     expected = np.std(left_out) * np.sqrt(len(left_out) - 1)

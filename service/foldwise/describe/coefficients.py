@@ -52,13 +52,13 @@ def terms(basis: Polynomial | None, data: ModellingData) -> tuple[list[str], Int
         names.append("*".join(numeric[j] + (f"^{power}" * (power > 1)) for j, power in powers))
         places.append(len(positions))
     for column in data.inputs.categorical:
-        names += [f"{column.name}={_level_name(level)}" for level in column.levels]
+        names += [f"{column.name}={level_name(level)}" for level in column.levels]
         places += [positions[column.name]] * len(column.levels)
     order = np.argsort(places, kind="stable")
     return [names[index] for index in order.tolist()], order
 
 
-def _level_name(level: Label | None) -> str:
+def level_name(level: Label | None) -> str:
     return "(missing)" if level is None else level_key(level, as_written=True)
 
 

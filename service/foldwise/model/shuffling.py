@@ -33,7 +33,8 @@ class Swap:
         """Every such row, column by column."""
         features, count = self.features, len(self.features.numeric)
         both = np.concatenate((self.rows, self.donors))
-        cells = np.hstack((features.values[np.ix_(both, features.numeric)], features.codes[both]))
+        numbers = features.values[np.ix_(both, features.numeric)]
+        cells: Floats = np.hstack((numbers, features.codes[both].astype(float)))
         own, given = np.split(cells, 2)
         copies = own[None].repeat(len(self.columns), axis=0)
         copies[np.arange(len(self.columns)), :, self.columns] = given.T[self.columns]

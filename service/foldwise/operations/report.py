@@ -7,15 +7,17 @@ from foldwise.data.fit import Fit
 from foldwise.data.kernels import Rbf
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Sample
-from foldwise.describe.coefficients import terms
+from foldwise.describe.coefficients import level_name, terms
+from foldwise.model.dependence import dependence
 from foldwise.operations.select import Selection
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.report.selection import selection_page
-from foldwise.report.traces import CoefficientPath, Traces
+from foldwise.report.traces import CoefficientPath, Dependence, Traces
 from foldwise.selection.choice import Choice
 from foldwise.selection.diagnostics import trace
 from foldwise.selection.trials import best_of
 
+_MOST_CURVES = 6
 _MOST_STEPS = 60  # Along λ: more would not show.
 _TRAINING_CURVE_SECONDS = 0.5  # A kernel model's is not worth a longer wait.
 
@@ -38,7 +40,24 @@ def report_on(selection: Selection) -> bytes:
             path = CoefficientPath(entry, names, lambdas, values)
     rows = slice(len(evidence.rows))
     held_out = evidence.truth.targets[0, rows], evidence.scores.values[0, rows]
-    return selection_page(selection.response, Traces(training_scores, path, *held_out))
+    return selection_page(
+        selection.response, Traces(training_scores, path, _curves(selection), *held_out)
+    )
+
+
+def _curves(selection: Selection) -> list[Dependence]:
+    """For the leading columns that clearly matter; or the first, if none does."""
+    inputs, ranked = selection.plan.data.inputs, selection.response.importance or []
+    leaders = [own for own in ranked if (own["low"] or 0) > 0][:_MOST_CURVES] or ranked[:1]
+    choice, curves = selection.choice, []
+    for name in (own["name"] for own in leaders):
+        column, levels = inputs.names.index(name), None
+        settings, means = dependence(choice.model, choice.validation.sample, column)
+        if (category := column - len(inputs.numeric)) >= 0:
+            levels = [level_name(inputs.categorical[category].levels[int(at)]) for at in settings]
+        is_date = category < 0 and inputs.numeric[column].kind == "date"
+        curves += [Dependence(name, settings, means, levels, is_date)] * (len(settings) > 1)
+    return curves
 
 
 def _best_linear_entry(choice: Choice) -> int | None:
@@ -57,13 +76,13 @@ def _shown_lambdas(choice: Choice, entry: int) -> Floats:
 
 
 def _standardised(fit: Fit, sample: Sample, data: ModellingData) -> tuple[list[str], Floats]:
-    """Terms and their weights, which compare once every number has standard deviation 1."""
+    """Terms and their weights, which compare once every column has standard deviation 1."""
     basis, preparation = fit.encoder.basis, fit.encoder.preparation
     assert isinstance(preparation, Preparation) and not isinstance(basis, Rbf)
-    spreads = np.sqrt(sample.moments.variance) * preparation.factor
+    spreads = np.sqrt(preparation.variances(sample))
     if basis:
-        spreads = np.array([spreads[list(monomial)].prod() for monomial in basis.monomials()])
-    values = fit.weights.copy()
-    values[:, :, : len(spreads)] *= spreads
+        products = [spreads[list(monomial)].prod() for monomial in basis.monomials()]
+        spreads = np.append(products, spreads[basis.numeric :])
+    values = fit.weights * spreads
     names, order = terms(basis, data)
     return names, values[:, :, order]

@@ -9,6 +9,7 @@ from foldwise.report import axes, words
 from foldwise.report.plot import Plot
 from foldwise.report.sweeps import column, sweep
 from foldwise.schemas.selection_response import Finalist, SelectionResponse
+from foldwise.selection.metrics.base import Metric
 from foldwise.selection.metrics.registry import METRICS
 
 _MOST_OTHER_CURVES = 12
@@ -61,7 +62,7 @@ def validation_curve(
 def _score_axis(response: SelectionResponse, shown: Floats) -> axes.Axis:
     name, best = response.spec.metric or "", response.selected.score
     title = words.axis_title(name)
-    if response.task == "classification":
+    if METRICS[name].scale == "share":
         return axes.linear(title, shown.clip(0, 1))
     if not best:
         return axes.linear(title, shown.clip(0))
@@ -86,11 +87,11 @@ def standings(response: SelectionResponse) -> list[Standing]:
     ]
 
 
-def headline(response: SelectionResponse) -> Interval | None:
+def headline(response: SelectionResponse, metric: Metric) -> Interval | None:
     """The estimate against the baseline."""
-    found = response.estimate.metrics[response.spec.metric or ""]
+    found = response.estimate.metrics[metric.name]
     values = [found.low, found.value, found.high, found.baseline]
-    ideal = 1 if METRICS[response.spec.metric or ""].higher_is_better else 0
+    ideal = 1 if metric.higher_is_better else 0
     return _interval(axes.linear("", np.array([*values, ideal], float)), values)
 
 

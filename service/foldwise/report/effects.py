@@ -72,14 +72,20 @@ def _panel(
 ) -> Panel:
     final = values[step]
     largest = _ranked(final)[:_MOST_BARS]
-    axis = axes.linear("", [0, *final[largest]])
-    zero, ends = float(axis.place(0)), axis.place(final[largest]).tolist()
-    bars = [
-        Bar(path.names[j], final[j], min(zero, end), abs(end - zero), styles.get(j, "faint"))
-        for j, end in zip(largest, ends, strict=True)
-    ]
+    names, colours = [path.names[j] for j in largest], [styles.get(j, "faint") for j in largest]
     paths = _paths(path, values, step, styles) if len(path.lambdas) > 1 else None
-    return Panel(label, bars, zero, paths, _profile(final) if len(final) > _MOST_PATHS else None)
+    profile = _profile(final) if len(final) > _MOST_PATHS else None
+    return Panel(label, *bars(names, final[largest], colours), paths, profile)
+
+
+def bars(names: list[str], values: Floats, styles: list[str]) -> tuple[list[Bar], float]:
+    """And where their zero is."""
+    axis = axes.linear("", [0, *values])
+    zero, ends = float(axis.place(0)), axis.place(values).tolist()
+    return [
+        Bar(name, value, min(zero, end), abs(end - zero), style)
+        for name, value, end, style in zip(names, values.tolist(), ends, styles, strict=True)
+    ], zero
 
 
 def _paths(path: CoefficientPath, values: Floats, step: int, styles: dict[int, str]) -> Plot:

@@ -68,6 +68,20 @@ def roc_plot(response: SelectionResponse) -> Plot | None:
     return plot
 
 
+def calibration_plot(response: SelectionResponse) -> Plot | None:
+    if not (classes := (response.calibration or [])[: len(COLOURS)]):
+        return None
+    lines = [(column(own.points, "predicted"), column(own.points, "observed")) for own in classes]
+    reach = [0, max(np.max(line) for line in lines)]
+    x, y = axes.linear("Predicted probability", reach), axes.linear("Observed share", reach)
+    plot = Plot("Calibration", x, y)
+    plot.line(reach, reach, "faint dashed", "As predicted")
+    for own, line, colour in zip(classes, lines, COLOURS, strict=False):
+        plot.line(*line, colour, words.typed(own.label))
+        plot.points(*line, colour)
+    return plot
+
+
 def confusion_table(confusion: Confusion) -> list[list[Cell]] | None:
     size = len(confusion.labels)
     if size > _MOST_CLASSES:

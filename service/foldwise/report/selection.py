@@ -2,9 +2,11 @@
 
 from foldwise.report import choice, outcomes
 from foldwise.report.effects import effects
+from foldwise.report.importance import ranking
 from foldwise.report.page import render
 from foldwise.report.traces import Traces
 from foldwise.schemas.selection_response import SelectionResponse
+from foldwise.selection.metrics.registry import METRICS, in_own_units
 
 # Whoever reads only the first screen must still see these.
 _GRAVE_NOTICES = {"no_better_than_baseline", "feature_reveals_target"}
@@ -12,12 +14,16 @@ _GRAVE_NOTICES = {"no_better_than_baseline", "feature_reveals_target"}
 
 def selection_page(response: SelectionResponse, traces: Traces) -> bytes:
     confusion, target = response.confusion, response.spec.target or ""
+    metric = in_own_units(METRICS[response.spec.metric or ""])
     return render(
         "selection.html",
         **dict(response),
         names=[model.describe() for model in response.spec.models or ()],
         alarms=[notice for notice in response.notices if notice.code in _GRAVE_NOTICES],
-        headline=choice.headline(response),
+        headline=choice.headline(response, metric),
+        metric=metric,
+        ranking=ranking(response, traces.dependences),
+        calibration_plot=outcomes.calibration_plot(response),
         curve=choice.validation_curve(response, traces.training_scores),
         standings=choice.standings(response),
         effects=traces.path and effects(response, traces.path),

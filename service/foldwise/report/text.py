@@ -8,7 +8,7 @@ from foldwise.fields import Notice
 from foldwise.report.words import capital, model_name, settings
 from foldwise.schemas.selection_response import SelectionResponse
 from foldwise.selection.metrics.registry import METRICS
-from foldwise.wording import counted, number, percent
+from foldwise.wording import counted, listed, number, percent
 
 MOST_LINES = 40
 _WIDTH = 80
@@ -17,7 +17,7 @@ _MOST_FINALISTS = 6
 
 def selection_text(response: SelectionResponse) -> str:
     lines = [*_wrapped(response.summary, most=8), "", *_estimates(response), ""]
-    lines += [*_finalists(response), "", _data(response), *_kept(response)]
+    lines += [*_finalists(response), "", *_data(response), *_kept(response)]
     if response.notices:
         lines += ["", *_notices(response.notices, room=MOST_LINES - len(lines) - 1)]
     return "\n".join(lines)
@@ -49,11 +49,14 @@ def _finalists(response: SelectionResponse) -> list[str]:
     return _table(rows) + [f"… and {left_out:,} more"] * (left_out > 0)
 
 
-def _data(response: SelectionResponse) -> str:
+def _data(response: SelectionResponse) -> list[str]:
     data = response.data
     rows = counted(data.rows, "row")
     rows = rows if data.rows_used == data.rows else f"{data.rows_used:,} of {rows}"
-    return f"From {rows} and {counted(len(data.columns), 'feature')}."
+    said = f"From {rows} and {counted(len(data.columns), 'feature')}."
+    if names := [own["name"] for own in response.importance or () if (own["low"] or 0) > 0]:
+        said += f" It leans most on {listed(names)}."
+    return _wrapped(said, most=2)
 
 
 def _kept(response: SelectionResponse) -> list[str]:

@@ -16,8 +16,20 @@ class CoefficientPath:
 
 
 @dataclass(frozen=True)
+class Dependence:
+    """The final model's mean prediction, as one column is set to each of some values."""
+
+    name: str
+    settings: Floats
+    means: Floats  # The prediction, or each class's probability, × settings.
+    levels: list[str] | None  # The settings' names, for a category.
+    is_date: bool
+
+
+@dataclass(frozen=True)
 class Traces:
     training_scores: dict[float, float]  # By λ, at the winner's other settings.
     path: CoefficientPath | None
+    dependences: list[Dependence]
     actual: Floats  # With `predicted`, the held-out rows behind the estimate of a regression.
     predicted: Floats
