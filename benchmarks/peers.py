@@ -1,6 +1,7 @@
 """Other people's software on the nearest equivalent of each problem. Each returns its seconds."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import pytest
 from himalaya.kernel_ridge import KernelRidgeCV
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -34,9 +36,10 @@ GLMNET = """
 suppressMessages({library(glmnet); library(doParallel)})
 args <- commandArgs(TRUE); rows <- as.integer(args[2]); registerDoParallel(as.integer(args[3]))
 cells <- matrix(readBin(args[1], "double", file.size(args[1]) / 8), nrow = rows, byrow = TRUE)
-x <- cells[, -(1:2)]; y <- cells[, 1]; lambdas <- as.numeric(args[-(1:3)]) * sd(y) / rows
-run <- function(parallel) system.time(
-  cv.glmnet(x, y, alpha = 0, lambda = lambdas, foldid = cells[, 2] + 1, parallel = parallel))[[3]]
+x <- cells[, -(1:2)]; y <- cells[, 1]; alpha <- as.numeric(args[4])
+lambdas <- as.numeric(args[-(1:4)]) / rows * (if (alpha == 0) sd(y) else 1)
+run <- function(parallel) system.time(cv.glmnet(
+  x, y, alpha = alpha, lambda = lambdas, foldid = cells[, 2] + 1, parallel = parallel))[[3]]
 cat(min(run(FALSE), run(FALSE), run(TRUE), run(TRUE)))
 """
 
@@ -60,13 +63,31 @@ def ridge_cv(data, lambdas):
     return timed(lambda: RidgeCV(alphas=lambdas).fit(x, data.y), repeats=5)
 
 
-def cv_glmnet(data, lambdas):
+def cv_glmnet(data, lambdas, l1_ratio=0):
+    if not shutil.which("Rscript"):
+        pytest.skip("it needs R: apt-get install r-cran-glmnet r-cran-doparallel")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cells")
         np.column_stack((data.y, data.extra["fold"], data.numbers)).tofile(path)
         Path(folder, "run.R").write_text(GLMNET)
-        arguments = map(str, (path, len(data), CORES, *sorted(lambdas, reverse=True)))
+        arguments = map(str, (path, len(data), CORES, l1_ratio, *sorted(lambdas, reverse=True)))
         return float(subprocess.check_output(["Rscript", Path(folder, "run.R"), *arguments]))
+
+
+def lasso_paths(data, lambdas, package):
+    """A warm-started path for each fold, as if the folds shared the cores perfectly."""
+    peer, x = pytest.importorskip(package), scale(data.numbers)
+    alphas = np.array(lambdas) / len(x)
+
+    def path(rows):
+        own, y = np.asfortranarray(x[rows] - x[rows].mean(axis=0)), data.y[rows]
+        if package == "celer":
+            return peer.celer_path(own, y - y.mean(), "lasso", alphas=alphas, tol=1e-4)
+        return peer.Lasso(fit_intercept=False).path(own, y - y.mean(), alphas)
+
+    timed(lambda: path(np.arange(20)), repeats=1)  # skglm compiles on first use.
+    trainings = [train for train, _ in reference.splits_of(data.extra["fold"])]
+    return timed(lambda: [path(rows) for rows in trainings], repeats=1) / CORES
 
 
 def eigh_of_each_kernel(data, sigmas):

@@ -4,7 +4,6 @@ python -m benchmarks.speed [part of a row's function name …]
 """
 
 import json
-import shutil
 import sys
 import tempfile
 import time
@@ -14,8 +13,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes
+from sklearn.preprocessing import scale
 
-from benchmarks import accuracy, peers
+from benchmarks import peers, tuned_peers
 from benchmarks.common import (
     CORES,
     Caller,
@@ -98,8 +98,6 @@ def ridge_loo(server):
 
 
 def ridge_folds(server):
-    if not shutil.which("Rscript"):
-        pytest.skip("it needs R: apt-get install r-cran-glmnet r-cran-doparallel")
     data = in_folds(regression(0, 50_000, 100))
     ours = stored_time(server, data, {"models": ridge(*RIDGE_LAMBDAS), **TEN_FOLDS})
     report("Ridge 10-fold, same", ours, "cv.glmnet", peers.cv_glmnet(data, RIDGE_LAMBDAS), 15)
@@ -141,7 +139,7 @@ def kernel_folds(server):
 
 
 def nystrom(server):
-    (frame, target), sigmas = accuracy.load("california_housing"), SIGMAS[:3]
+    (frame, target), sigmas = tuned_peers.load("california_housing"), SIGMAS[:3]
     request = {"dataset": store(server, frame), "target": target, "metric": "rmse", **LOO}
     models = [KERNEL[0] | {"sigmas": sigmas, "landmarks": 1000}]
     ours, reply = Caller(server.url).time(request | {"models": models})
@@ -170,6 +168,30 @@ def lad_loo(server):
         peers.clarabel_refits(data, LAD_LAMBDAS),
     )
     report("LAD LOO, 500 × 10, 30 λ", ours, "Clarabel refits", theirs, 200)
+
+
+def lasso_time(server, rows, columns, decades):
+    """The data, glmnet's default grid for it, and our seconds. Twenty columns matter."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(rows, columns))
+    y = x[:, :20] @ random.normal(size=20) + random.normal(size=rows)
+    lambdas = (np.abs(y @ scale(x)).max() * np.logspace(0, -decades, 100)).tolist()
+    data, models = in_folds(reference.Data(x, y)), [{"family": "lasso", "lambdas": lambdas}]
+    return data, lambdas, stored_time(server, data, {"models": models, **TEN_FOLDS})
+
+
+def lasso_tall(server):
+    data, lambdas, ours = lasso_time(server, 50_000, 100, decades=4)
+    theirs = peers.cv_glmnet(data, lambdas, l1_ratio=1)
+    report("Lasso 10-fold, 50,000 × 100, 100 λ", ours, "cv.glmnet", theirs, 10)
+
+
+def lasso_wide(server):
+    data, lambdas, ours = lasso_time(server, 300, 5000, decades=2)
+    theirs = peers.cv_glmnet(data, lambdas, l1_ratio=1)
+    report("Lasso 10-fold, 300 × 5,000, 100 λ", ours, "cv.glmnet", theirs, 2)
+    for package in "celer", "skglm":
+        report("The same", ours, package, peers.lasso_paths(data, lambdas, package), 2)
 
 
 def inline_body(x, y):
@@ -222,7 +244,7 @@ def small_requests(server):
 
 def default_requests(server):
     for name in "heart_cleveland", "concrete":
-        frame, target = accuracy.load(name)
+        frame, target = tuned_peers.load(name)
         ours, reply = Caller(server.url).time({"dataset": store(server, frame), "target": target})
         classifies = reply["task"] == "classification"
         y = np.where(frame[target] == "Yes", 1, -1) if classifies else frame[target].to_numpy()
@@ -240,6 +262,8 @@ ROWS = [
         nystrom,
         lad_folds,
         lad_loo,
+        lasso_tall,
+        lasso_wide,
     ),
     *(inline_json, small_requests, default_requests),
 ]

@@ -16,7 +16,7 @@ from foldwise.solvers.path import Path
 
 _STRETCH = 0.6  # From one check to the next, λ falls to no less than this share.
 _MOST_RUNGS = 55  # Steps of that size that span twelve decades.
-_LEAST_ENTRANTS = 48
+_LEAST_ENTRANTS = 24
 _ROUNDING = 1e-14
 _LEAST_DUAL_L2 = 1e-12  # Of all the columns' squares. Rounding would swamp less.
 DENSE = 2  # Active columns for each row, past which the dual is the smaller problem.
@@ -66,7 +66,7 @@ class WidePath(Path):
             fails = correlations.max(axis=1) > ratio * stretch
             done = int(fails.argmax()) if fails.any() else len(stretch)
             for strength, solution in zip(stretch[:done], path, strict=False):
-                out[np.ix_(lambdas == strength, working.members)] = solution
+                out[np.flatnonzero(lambdas == strength)[:, None], working.members] = solution
             last = min(done, len(stretch) - 1)
             beta, residuals, reached = np.nan_to_num(path[last]), along[last], stretch[last]
             # The stretch's end shows best which columns are on their way in.
