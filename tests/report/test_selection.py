@@ -209,3 +209,12 @@ def test_odd_selections_give_sound_pages(shape, options):
     response, html = report(table(**shape), **options)
     assert texts(parsed(html), ".summary") == [response.summary]
     assert not re.search(rb"\b(nan|inf|None)\b(?!: no check)", html)
+
+
+@pytest.mark.parametrize("assessment", ["nested", "none"])
+def test_a_lasso_shows_the_columns_that_it_kept(assessment):
+    models, dataset = [{"family": "lasso", "lambdas": [25]}], table(names=AWKWARD)
+    page = parsed(report(dataset, models=models, assessment={"method": assessment})[1])
+    assert texts(page, "#kept bdi") == AWKWARD[:2]
+    assert "kept 2 of 5 columns" in texts(page, "#kept p")[0]
+    assert texts(page, "#kept td:last-child") == ["100%"] * 2 * (assessment == "nested")

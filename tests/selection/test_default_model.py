@@ -227,3 +227,12 @@ def test_curves_see_a_column_that_alternates_and_one_that_is_rare():
     models = ridge(1e-6, basis={"kind": "additive"})
     reply = select(Data(x, x @ [1, 50]).request(models=models, **UNASSESSED))
     assert reply["selected"]["score"] < 1e-6
+
+
+def test_a_wide_table_with_few_relevant_columns_gets_a_lasso():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(80, 600))
+    reply = select(Data(x, x[:, :3] @ [3, -2, 2] + random.normal(size=80)).request())
+    assert [member["family"] for member in reply["members"]] == ["lasso"]
+    assert estimated(reply, "mse") < 2.5
+    assert reply["kept"]["columns"][:3] == [{"name": f"x{j}", "share": 1} for j in range(3)]

@@ -1,7 +1,7 @@
 """The models of a request that names none. They follow from the table's shape and `effort` alone.
 
 Each is a different guess at what the data is like, and validation blends them.
-benchmarks/accuracy.py and benchmarks/default_speed.py are the evidence for the numbers here.
+accuracy.py, sparse.py and default_speed.py in benchmarks/ are the evidence for the numbers here.
 """
 
 from typing import NamedTuple
@@ -29,6 +29,9 @@ _BUDGETS: dict[Effort, Budget] = {
 _MOST_RAMPS = 1500
 _MOST_CURVES_IN_A_TREND = 120
 _MOST_LAD_COLUMNS = 100  # Its pivots cost the square of this.
+# Dropping columns gains at most about their count over the rows', and little where they are few.
+_LEAST_LASSO_COLUMNS, _MOST_LASSO_ROWS_A_COLUMN = 30, 50
+_MOST_LASSO_OUTPUTS = 10  # Each has a path of its own, where ridge's share one.
 _SPECTRUM = 50  # So many numbers are often one measurement, which one shared width suits best.
 _LEAST_LOG_SPREAD = 0.1  # Over a narrower range, a log is all but a straight line.
 
@@ -49,6 +52,8 @@ def default_models(spec: ModellingSpec, sample: Sample, *, classifies: bool) -> 
     logs = not classifies and targets.min() > 0 and sample.logged.targets.std() > _LEAST_LOG_SPREAD
 
     entries = [_RIDGE]
+    if len(targets) <= _MOST_LASSO_OUTPUTS and (effort == "thorough" or _has_many_columns(sample)):
+        entries.append({"family": "lasso"})
     wants_lad = is_small or effort == "thorough" or metric in ("mae", "pinball")
     if not classifies and wants_lad and sample.features.width <= _MOST_LAD_COLUMNS:
         entries.append({"family": "lad"})
@@ -67,6 +72,11 @@ def default_models(spec: ModellingSpec, sample: Sample, *, classifies: bool) -> 
             kernel["patch_rows"] = budget.patch_rows
         entries += [kernel] + [kernel | _LOG] * bool(logs and effort == "thorough")
     return [ModelSpec.model_validate(entry) for entry in entries]
+
+
+def _has_many_columns(sample: Sample) -> bool:
+    columns = len(sample.features.numeric) + len(sample.features.level_counts)
+    return columns >= max(_LEAST_LASSO_COLUMNS, len(sample) / _MOST_LASSO_ROWS_A_COLUMN)
 
 
 def _exact_kernels(sample: Sample, effort: Effort, logs: bool) -> list[Keys]:
