@@ -64,18 +64,23 @@ TABLES = {
 
 
 def compare(train, test):
-    """Our loss over LassoCV's, the lasso's weight in our model, and our seconds."""
-    start = time.perf_counter()
-    found = foldwise.select(train, target="y")
-    seconds, new = time.perf_counter() - start, found.predict(test)
-    labels = found.confusion.labels if found.confusion else ()
+    """Our loss over LassoCV's, and the lasso's weight in our model. No assessment changes those."""
+    found = foldwise.select(train, target="y", assessment={"method": "none"})
+    new, labels = found.predict(test), found.confusion.labels if found.confusion else ()
     peer = make_pipeline(preparation(), LassoCV())
     peer.fit(train.drop(columns="y"), 1.0 * (train.y == labels[1]) if labels else train.y)
     ours, theirs = (
         loss(test.y.to_numpy(), predicted, labels)
         for predicted in (np.ravel(new.scores or new.values), peer.predict(test))
     )
-    return ours / theirs, sum(m.weight for m in found.members if m.family == "lasso"), seconds
+    return ours / theirs, sum(m.weight for m in found.members if m.family == "lasso")
+
+
+def cpu_seconds(train):
+    """Of the whole default request."""
+    start = time.process_time()
+    foldwise.select(train, target="y")
+    return time.process_time() - start
 
 
 if __name__ == "__main__":
@@ -85,15 +90,15 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--catboost", action="store_true", help="Time its five folds and refit.")
     given = parser.parse_args()
-    titles = "Table", "Loss over LassoCV's", "Worst", "The lasso's weight", "Time"
-    print_header(*titles, *["CatBoost's"] * given.catboost)
+    titles = "Table", "Loss over LassoCV's", "Worst", "The lasso's weight", "CPU time"
+    print_header(*titles, *["CatBoost, elapsed"] * given.catboost)
     for name, draw in TABLES.items():
         if any(part in name for part in given.names):
-            ratios, weights, times = np.array([compare(*draw(s)) for s in range(given.seeds)]).T
+            ratios, weights = np.array([compare(*draw(s)) for s in range(given.seeds)]).T
             cells = [f"{gmean(ratios):.2f}", f"{ratios.max():.2f}", f"{weights.mean():.0%}"]
-            cells.append(f"{np.median(times):.2f} s")
+            train = draw(0)[0]
+            cells.append(f"{cpu_seconds(train):.1f} s")
             if given.catboost:
-                train = draw(0)[0]
                 numbers = train.assign(y=train.y.rank()) if train.y.dtype != float else train
                 cells.append(f"{catboost_seconds(numbers, 'y'):.0f} s")
             print_row(name, *cells)
