@@ -216,5 +216,6 @@ def test_a_lasso_shows_the_columns_that_it_kept(assessment):
     models, dataset = [{"family": "lasso", "lambdas": [25]}], table(names=AWKWARD)
     page = parsed(report(dataset, models=models, assessment={"method": assessment})[1])
     assert texts(page, "#kept bdi") == AWKWARD[:2]
+    assert texts(page, "#record th bdi") == AWKWARD[:2]
     assert "kept 2 of 5 columns" in texts(page, "#kept p")[0]
     assert texts(page, "#kept td:last-child") == ["100%"] * 2 * (assessment == "nested")

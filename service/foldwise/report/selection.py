@@ -31,5 +31,12 @@ def selection_page(response: SelectionResponse, traces: Traces) -> bytes:
         cells=confusion and outcomes.confusion_table(confusion),
         mistakes=confusion and outcomes.commonest_mistakes(confusion),
         misses=None if confusion else outcomes.misses(traces.actual, traces.predicted, target),
+        shown_terms=_shown_terms(response),
         request=response.spec.model_dump_json(indent=2, exclude_none=True),
     )
+
+
+def _shown_terms(response: SelectionResponse) -> list[int]:
+    """Of the formula. A sparse one leaves out its zeros."""
+    by_term = enumerate(zip(*(own.terms for own in response.coefficients or ()), strict=True))
+    return [j for j, own in by_term if not response.kept or any(term["value"] for term in own)]

@@ -21,6 +21,7 @@ from foldwise.solvers.linear import Linear, LinearOptions
 from foldwise.solvers.path import Path
 
 _PER_DECADE = 10
+_DENSE_RATIO = 0.3  # Below it, a wide table's path usually ends in the dual.
 _FEW_COLUMNS = 200  # Their Gram matrix is cheaper than a working set, however few the rows.
 
 
@@ -83,6 +84,10 @@ class Lasso(Linear):
         low = high * 10 ** (-round(decades * _PER_DECADE) / _PER_DECADE)
         return LambdaRange(low, high, _PER_DECADE, floor=1e-4 * low)
 
+    @property
+    def typical_lambdas(self) -> int:
+        return 4 * _PER_DECADE + 1
+
     def fit_cost(self, sample: Sample, rows: int, lambdas: int) -> Cost:
         width, outputs = self.width(sample, rows), len(sample.targets)
         cells = float(rows) * width
@@ -91,6 +96,8 @@ class Lasso(Linear):
             seconds, memory = seconds + cells * width * 3e-11, 12.0 * width**2
         else:
             seconds += outputs * cells * (1e-8 + lambdas * 1e-10)
+            if self.options.l1_ratio < _DENSE_RATIO:  # A few Newton steps for each λ.
+                seconds += outputs * lambdas * cells * (2e-9 + rows * 1e-11)
             memory = 3 * cells + 5 * min(width, 3 * self._most_active(sample, rows)) ** 2
         cost = Cost(seconds, 8 * (memory + 2 * lambdas * outputs * width))
         return with_distances(cost, sample, rows, rows * self.has_row_columns)
@@ -102,7 +109,7 @@ class Lasso(Linear):
         again = len(blocks) * (1e-4 + self._path_seconds(sample, rows, lambdas))
         if not blocks.are_single_rows:
             return again
-        updates = rows * lambdas * len(sample.targets) * width * (1e-8 + width * 1e-10)
+        updates = rows * lambdas * len(sample.targets) * width * (2e-8 + width * 1e-10)
         return updates + again * min(1, width / rows**0.5 / 4)  # About the share that changes.
 
     def _most_active(self, sample: Sample, rows: int) -> int:
@@ -111,7 +118,7 @@ class Lasso(Linear):
     def _path_seconds(self, sample: Sample, rows: int, lambdas: int) -> float:
         """Each column enters or leaves about twice, and an elastic net factorises at every λ."""
         active = self._most_active(sample, rows)
-        seconds = (2 * active + 3 * lambdas) * (1e-6 + active**2 * 4e-10)
+        seconds = (2 * active + 3 * lambdas) * (1e-6 + active**2 * 2e-10)
         if self.options.l1_ratio < 1:
             seconds += lambdas * active**2 * (2e-9 + active * 1e-11)
         return len(sample.targets) * seconds
