@@ -1,0 +1,102 @@
+"""Probabilities against logistic regression's, and thresholds against the best possible.
+
+python -m benchmarks.probabilities [--seed N] [tables] [thresholds]
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from scipy.stats import gmean
+from sklearn.metrics import log_loss
+
+import foldwise
+from benchmarks.common import print_header, print_row
+from benchmarks.everyday_peers import make_peer, with_categories
+from benchmarks.tables import SETS, load, split
+
+UNASSESSED = {"method": "none"}  # The model is the same, and is judged on other rows here.
+MISS_COST = 10
+LOGITS = {
+    "linear": lambda x: 1.5 * x[:, 0] + x[:, 1] - x[:, 2],
+    "curved": lambda x: 1.5 * x[:, 0] + 2 * np.sin(1.5 * x[:, 1]) + np.abs(x[:, 2]),
+}
+
+
+def log_losses(table, seed):
+    """Ours and LogisticRegressionCV's; and how near any of our probabilities is to 0 or 1."""
+    train, test = split(load(table), seed)
+    test = test[test[table.target].isin(train[table.target])]
+    found = foldwise.select(train, table.target, assessment=UNASSESSED).predict(test)
+    ours = pd.DataFrame(found.probabilities, columns=[str(own) for own in found.classes])
+    inputs = with_categories(pd.concat([train, test]).drop(columns=table.target))
+    peer = make_peer("linear", inputs, True).fit(inputs[: len(train)], train[table.target])
+    both = ours[peer.classes_], peer.predict_proba(inputs[len(train) :])
+    losses = [log_loss(test[table.target], own, labels=peer.classes_) for own in both]
+    return *losses, min(ours.min(axis=None), 1 - ours.max(axis=None))
+
+
+def tables(seed):
+    for name in "development", "many_classes":
+        print_header("Table", "Foldwise", "LogisticRegressionCV", "Ratio", "Nearest to 0 or 1")
+        ratios = []
+        for table in (table for table in SETS[name] if table.classes):
+            ours, theirs, nearest = log_losses(table, seed)
+            ratios.append(ours / theirs)
+            print_row(
+                table.name, *(f"{x:.3f}" for x in (ours, theirs, ratios[-1])), f"{nearest:.0e}"
+            )
+        print_row("Geometric mean", "", "", f"{gmean(ratios):.3f}", "")
+
+
+def rare_class(shape, share, rows, random):
+    """Rows to learn from; and new rows, with their true probabilities."""
+    x = random.normal(size=(rows + 20_000, 6))
+    logits, shifts = LOGITS[shape](x), np.linspace(-12, 0, 121)
+    shift = np.interp(share, [expit(logits + own).mean() for own in shifts], shifts)
+    chances = expit(logits + shift)
+    train = {"X": x[:rows], "y": (random.random(rows) < chances[:rows]).astype(int)}
+    return train, x[rows:], chances[rows:]
+
+
+def f1(chances, flagged):
+    return 2 * chances @ flagged / (chances.sum() + flagged.sum())
+
+
+def cost(chances, flagged):
+    return np.where(flagged, 1 - chances, MISS_COST * chances).mean()
+
+
+def against_the_best(train, new, chances, models):
+    """Expected F1 and cost, over those of the best cut on the true probabilities."""
+    found = foldwise.select(train, metric="f1", models=models, assessment=UNASSESSED)
+    best = max(f1(chances, chances > cut) for cut in np.linspace(0, 0.5, 101))
+    by_f1 = f1(chances, np.array(found.predict(new).labels)) / best
+    costs = {"costs": {"false_positive": 1, "false_negative": MISS_COST}}
+    found = foldwise.select(train, threshold=costs, models=models, assessment=UNASSESSED)
+    least = cost(chances, chances > 1 / (1 + MISS_COST))
+    return by_f1, cost(chances, np.array(found.predict(new).labels)) / least
+
+
+def thresholds(seed):
+    print_header("Truth", "Positives", "Models", "F1, of the best", "Cost, of the least")
+    for shape, models in ("linear", [{"family": "ridge"}]), ("linear", None), ("curved", None):
+        for share in 0.02, 0.05:
+            draws = [
+                rare_class(shape, share, 5000, np.random.default_rng([seed, k])) for k in range(3)
+            ]
+            ratios = np.mean([against_the_best(*draw, models) for draw in draws], axis=0)
+            name = "ridge" if models else "default"
+            print_row(shape, f"{share:.0%}", name, *(f"{ratio:.3f}" for ratio in ratios))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # The peer's own.
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=["tables", "thresholds"])
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    for part in given.parts:
+        {"tables": tables, "thresholds": thresholds}[part](given.seed)
