@@ -70,23 +70,24 @@ def cost(chances, flagged):
 
 
 def against_the_best(train, new, chances, models):
-    """Expected F1 and cost, over those of the best cut on the true probabilities."""
-    found = foldwise.select(train, metric="f1", models=models, assessment=UNASSESSED)
-    best = max(f1(chances, chances > cut) for cut in np.linspace(0, 0.5, 101))
-    by_f1 = f1(chances, np.array(found.predict(new).labels)) / best
-    costs = {"costs": {"false_positive": 1, "false_negative": MISS_COST}}
-    found = foldwise.select(train, threshold=costs, models=models, assessment=UNASSESSED)
-    least = cost(chances, chances > 1 / (1 + MISS_COST))
-    return by_f1, cost(chances, np.array(found.predict(new).labels)) / least
+    """Expected F1 and cost: over the best cut's on the same scores, and on the truth."""
+    costs, ratios = {"costs": {"false_positive": 1, "false_negative": MISS_COST}}, []
+    for measure, best, options in (f1, max, {"metric": "f1"}), (cost, min, {"threshold": costs}):
+        found = foldwise.select(train, models=models, assessment=UNASSESSED, **options).predict(new)
+        for scores in np.ravel(found.scores), chances:
+            cuts = np.quantile(scores, 1 - np.geomspace(0.001, 0.5, 200))
+            ideal = best(measure(chances, scores > cut) for cut in cuts)
+            ratios.append(measure(chances, np.array(found.labels)) / ideal)
+    return ratios
 
 
 def thresholds(seed):
-    print_header("Truth", "Positives", "Models", "F1, of the best", "Cost, of the least")
+    titles = (f"{name}: {of}" for name in ("F1", "Cost") for of in ("same scores", "truth"))
+    print_header("Truth", "Positives", "Models", *titles)
     for shape, models in ("linear", [{"family": "ridge"}]), ("linear", None), ("curved", None):
         for share in 0.02, 0.05:
-            draws = [
-                rare_class(shape, share, 5000, np.random.default_rng([seed, k])) for k in range(3)
-            ]
+            randoms = (np.random.default_rng([seed, draw]) for draw in range(3))
+            draws = [rare_class(shape, share, 5000, random) for random in randoms]
             ratios = np.mean([against_the_best(*draw, models) for draw in draws], axis=0)
             name = "ridge" if models else "default"
             print_row(shape, f"{share:.0%}", name, *(f"{ratio:.3f}" for ratio in ratios))

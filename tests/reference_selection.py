@@ -130,13 +130,18 @@ class Procedure:
         share = np.average(self.classes[rows], weights=w)
         return {"error": 0.5, "balanced_error": share}.get(self.metric)
 
-    def label(self, parts, validation):
+    def label(self, parts, validation, trained_on=1):
+        """`trained_on` is the share of the model's rows that validation's fits had."""
         if self.classes is None:
             return parts
         fixed, whole, many = self.spec["threshold"], pooled(validation), self.targets.shape[1] > 1
         seen = (lambda part: part.scores) if many else (lambda part: part.centred)
-        link = calibrated(seen(whole), self.classes[whole.rows], self.data.w[whole.rows])
-        least = None if many else self.least_probability(link(seen(whole))[:, 1], whole.rows)
+        weighted = whole.centred * self.data.w[whole.rows, None]
+        slope = (weighted * (self.targets[whole.rows] - whole.mean_codes)).sum()
+        size = 1 / max(slope / ((weighted * whole.centred).sum() or 1), 1)
+        grown = seen(whole) + (1 / (size + (1 - size) * trained_on) - 1) * whole.centred
+        link = calibrated(grown, self.classes[whole.rows], self.data.w[whole.rows])
+        least = None if many else self.least_probability(link(grown)[:, 1], whole.rows)
         for part in parts:
             part.probabilities = link(seen(part))
             if many:
@@ -215,7 +220,9 @@ class Procedure:
             )
             for m in members
         ]
-        return self.label([averaged(tested, weights)], blended(members, weights))[0]
+        pairs = pairs_of(self.scheme.split(train), len(train))
+        share = np.mean([len(rows) for rows, _ in pairs]) / len(train)
+        return self.label([averaged(tested, weights)], blended(members, weights), share)[0]
 
     def blend(self, winner, scored):
         entries = [e for e in range(len(self.spec["models"])) if e != winner["entry"]]

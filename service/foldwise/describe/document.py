@@ -35,6 +35,7 @@ def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocum
         members=[Member.of(member) for member in members],
         classes=classes,
         residuals=None if classes else _residuals(choice, evidence),
+        lowest=model.lowest,
     )
 
 

@@ -102,6 +102,8 @@ class ModelDocument(Schema):
     members: Annotated[Items[Member], Field(min_length=1, max_length=100)]
     classes: Classes | None
     residuals: Residuals | None
+    lowest: Number | None = None
+    """Regression: a lower score is raised to this."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -135,7 +137,7 @@ class ModelDocument(Schema):
     def fitted(self) -> Model:
         members, classes = tuple(member.fitted() for member in self.members), self.classes
         if classes is None:
-            return Model(members)
+            return Model(members, lowest=self.lowest)
         link = Link(*classes.logits.arrays()) if classes.logits else None
         if len(classes.labels) > 2:
             return Model(members, divisors=np.array(classes.divisors, float), link=link)

@@ -38,6 +38,7 @@ class Model:
     threshold: float | None = None  # Two classes.
     divisors: Floats | None = None  # More classes.
     link: Link | None = None  # Classes, unless the model is older than probabilities.
+    lowest: float | None = None  # Regression: no prediction is lower.
 
     def scores(self, features: Features, rows: Ints) -> Scores:
         return self.combine([member.fit.predict(features, rows)[0] for member in self.members])
@@ -45,6 +46,8 @@ class Model:
     def combine(self, by_member: Sequence[Floats]) -> Scores:
         """From each member's own scores, … × outputs × rows."""
         values, spread, *_ = blend(by_member, [member.weight for member in self.members])
+        if self.lowest is not None:
+            values = np.maximum(values, self.lowest)
         labels = None
         if self.threshold is not None:
             labels = above(values, self.threshold)

@@ -37,11 +37,10 @@ def learn_link(truth: Truth, scores: Floats) -> Link:
         kept = np.argsort(classes, stable=True)[::step]
         places, classes, weights = places[:, kept], classes[kept], weights[kept] * step
     fitted = _newton(np.ascontiguousarray(places.T), classes, weights, doubts)
-    rises, start = fitted[:-1], fitted[-1]
+    rises, logits = fitted[1:], fitted.cumsum()
     if width == np.inf:
-        return Link(np.array([low]), np.array([start]))
-    knots, logits = low + width * np.arange(_PIECES + 1), start + np.append(0, rises.cumsum())
-    outwards = np.array([-_RUN_OUT, _RUN_OUT])
+        return Link(np.array([low]), logits[:1])
+    knots, outwards = low + width * np.arange(_PIECES + 1), np.array([-_RUN_OUT, _RUN_OUT])
     knots[[0, -1]] += outwards
     logits[[0, -1]] += outwards * rises[[0, -1]] / width
     return Link(knots, logits)
@@ -76,7 +75,7 @@ def _binned(places: Floats, classes: Ints, weights: Floats) -> tuple[Floats, Int
 
 @compiled
 def _newton(places: Floats, classes: Ints, weights: Floats, doubts: Floats) -> Floats:
-    """Each piece's rise, then the first logit. Projected steps, halved until they gain."""
+    """The first logit, then each piece's rise. Projected steps, halved until they gain."""
     fitted = np.zeros(_PIECES + 1)
     loss, slopes, curvature = _objective(fitted, places, classes, weights, doubts)
     for _ in range(100):
@@ -84,14 +83,14 @@ def _newton(places: Floats, classes: Ints, weights: Floats, doubts: Floats) -> F
         gain = -(slopes * step).sum()
         for _ in range(40):
             tried = fitted + step
-            for piece in range(_PIECES):
+            for piece in range(1, len(tried)):
                 tried[piece] = max(tried[piece], 0)
             found = _objective(tried, places, classes, weights, doubts)
             if found[0] <= loss * (1 + 1e-13):
                 break
             step /= 2
         fitted, (loss, slopes, curvature) = tried, found
-        if not gain > 1e-12:
+        if not gain > 1e-9:
             break
     return fitted
 
@@ -101,7 +100,7 @@ def _step(fitted: Floats, slopes: Floats, curvature: Floats) -> Floats:
     """By Gauss–Jordan elimination. A rise that is zero, and would fall, stays where it is."""
     size, step, matrix = len(fitted), -slopes, curvature.copy()
     for pivot in range(size):
-        is_held = pivot < _PIECES and fitted[pivot] < 1e-9 and slopes[pivot] > 0
+        is_held = pivot > 0 and fitted[pivot] < 1e-9 and slopes[pivot] > 0
         if is_held or not matrix[pivot, pivot] > 1e-12:
             matrix[pivot, pivot] = np.inf
         for row in range(size):
@@ -120,36 +119,41 @@ def _objective(
     fitted: Floats, places: Floats, classes: Ints, weights: Floats, doubts: Floats
 ) -> tuple[float, Floats, Floats]:
     """The penalised cross-entropy, its gradient and its Hessian. `places` is rows × outputs."""
-    size, outputs, count = len(fitted), places.shape[1], max(places.shape[1], 2)
+    size, outputs, heights = len(fitted), places.shape[1], fitted.cumsum()
     loss, slopes, curvature = 0.0, np.zeros(size), np.zeros((size, size))
-    terms, logits, mean = np.zeros((count, size)), np.zeros(count), np.zeros(size)
-    terms[1, _PIECES] = outputs == 1  # Among more classes, a shared intercept would cancel.
+    pieces, logits, odds = np.zeros(outputs, np.int64), np.zeros(outputs), np.zeros(outputs)
+    mean = np.zeros(size)
+    # First by the knots' heights, of which each score has only two.
     for row in range(len(places)):
-        top, total = 0.0 if outputs == 1 else -np.inf, 0.0
-        for k in range(count - outputs, count):
-            logits[k] = terms[k, _PIECES] * fitted[_PIECES]
-            for piece in range(_PIECES):
-                along = places[row, k + outputs - count] - piece
-                along = max(along, 0.0) if piece else along
-                terms[k, piece] = min(along, 1.0) if piece < _PIECES - 1 else along
-                logits[k] += terms[k, piece] * fitted[piece]
+        weight, doubt, top = weights[row], doubts[classes[row]], 0.0 if outputs == 1 else -np.inf
+        for k in range(outputs):
+            at = pieces[k] = int(min(max(places[row, k], 0.0), _PIECES - 1.0))
+            logits[k] = heights[at] + (places[row, k] - at) * fitted[at + 1]
             top = max(top, logits[k])
-        for k in range(count):
-            total += np.exp(logits[k] - top)
-        top, weight, doubt = top + np.log(total), weights[row], doubts[classes[row]]
-        mean[:] = 0.0
-        for k in range(count):
-            chance = np.exp(logits[k] - top)
-            target = 1 - doubt if k == classes[row] else doubt / (count - 1)
-            loss += weight * target * (top - logits[k])
-            for i in range(size):
-                mean[i] += chance * terms[k, i]
-                slopes[i] += weight * (chance - target) * terms[k, i]
-                for j in range(size):
-                    curvature[i, j] += weight * chance * terms[k, i] * terms[k, j]
-        for i, j in np.ndindex(size, size):
-            curvature[i, j] -= weight * mean[i] * mean[j]
-    for piece in range(_PIECES - 1):
+        total = np.exp(-top) if outputs == 1 else 0.0  # The negative's logit is 0.
+        for k in range(outputs):
+            odds[k] = np.exp(logits[k] - top)
+            total += odds[k]
+        loss += weight * (top + np.log(total))
+        for k in range(outputs):
+            at, chance, is_own = pieces[k], odds[k] / total, classes[row] == k + (outputs == 1)
+            target = 1 - doubt if is_own else doubt / max(outputs - 1, 1)
+            loss -= weight * target * logits[k]
+            shares = 1 - (places[row, k] - at), places[row, k] - at
+            variance = weight * chance * (1 - chance if outputs == 1 else 1.0)
+            for i in range(2):
+                mean[at + i] += chance * shares[i]
+                slopes[at + i] += weight * (chance - target) * shares[i]
+                for j in range(2):
+                    curvature[at + i, at + j] += variance * shares[i] * shares[j]
+        if outputs > 1:
+            for i, j in np.ndindex(size, size):
+                curvature[i, j] -= weight * mean[i] * mean[j]
+            mean[:] = 0.0
+    _by_rises(slopes, curvature)
+    if outputs > 1:  # A shift of every class's logit changes nothing.
+        curvature[0, 0] = 0.0
+    for piece in range(1, _PIECES):
         bend = fitted[piece + 1] - fitted[piece]
         loss += _STIFFNESS / 2 * bend * bend
         for own, other, sign in (piece, piece + 1, -1), (piece + 1, piece, 1):
@@ -157,3 +161,14 @@ def _objective(
             curvature[own, own] += _STIFFNESS
             curvature[own, other] -= _STIFFNESS
     return loss, slopes, curvature
+
+
+@compiled
+def _by_rises(slopes: Floats, curvature: Floats) -> None:
+    """From derivatives by the knots' heights, in place. A rise lifts every later knot."""
+    for knot in range(_PIECES, 0, -1):
+        slopes[knot - 1] += slopes[knot]
+        for other in range(_PIECES + 1):
+            curvature[knot - 1, other] += curvature[knot, other]
+        for other in range(_PIECES + 1):
+            curvature[other, knot - 1] += curvature[other, knot]

@@ -75,6 +75,20 @@ class Blend:
     def calibrated(self) -> tuple[Link, Floats]:
         return self.validation.calibrate(self.scores.values, self.held_out.scores[0])
 
+    @property
+    def growth(self) -> float:
+        """How much further the final model's centred scores spread than the held-out ones.
+
+        A penalty leaves scores at about n / (n + c) of their right size, which shows as the
+        targets' slope on them. The final model has more rows at the same λ, and so the same c.
+        """
+        validation, centred = self.validation, self.held_out.scores[0]
+        truth, rows = validation.truth, len(validation.sample)
+        weighted, targets = centred * truth.weights, truth.targets - validation.training_means
+        squares, products = np.vdot(weighted, centred), np.vdot(weighted, targets)
+        size = squares / products if products > squares else 1
+        return float(1 / (size + (1 - size) * validation.splits.training_sizes(rows).mean() / rows))
+
     @cached_property
     def for_every_metric(self) -> HeldOut:
         validation, centred = self.validation, self.held_out.scores
@@ -125,7 +139,11 @@ def choose(procedure: Procedure, validation: Validation, runner: Runner) -> Choi
         blended = _weighted(blended, finalists)
     if procedure.rule == "simplest":
         blended = _formula_if_as_good(blended, finalists)
-    return Choice(validation, paths, finalists, blended, _fit_model(blended, runner))
+    model = _fit_model(blended, runner)
+    if len(model.members) > 1 and any(own.options.transform for own in procedure.estimators):
+        # Logs were tried, so the target is positive, which a member without them does not know.
+        model = replace(model, lowest=float(validation.sample.targets.min()) / 10)
+    return Choice(validation, paths, finalists, blended, model)
 
 
 def _weighted(alone: Blend, finalists: list[Candidate]) -> Blend:
@@ -198,10 +216,14 @@ def _fit_model(blended: Blend, runner: Runner) -> Model:
     )
     if decision is None:
         return Model(members)
-    link, _ = blended.calibrated
+    (link, _), centred = blended.calibrated, blended.held_out.scores
+    if (growth := blended.growth) > 1:
+        scores = blended.scores.values + (growth - 1) * centred[0]
+        link, _ = validation.calibrate(scores, growth * centred[0])
     if len(sample.targets) > 1:
         return Model(members, divisors=decision.divisors(sample.target_means), link=link)
     shift, threshold = float(blended.featureless[0]), decision.fixed_threshold
     if threshold is None:
-        threshold = float(decision.cuts(validation.truth, blended.held_out.scores)[0]) + shift
+        centred = centred * growth if decision.by_probability else centred
+        threshold = float(decision.cuts(validation.truth, centred)[0]) + shift
     return Model(members, threshold, link=replace(link, knots=link.knots + shift))

@@ -22,12 +22,16 @@ class Decision:
     maximises_f1: bool = False
     balances_classes: bool = False
 
+    @property
+    def by_probability(self) -> bool:
+        return self.probability is not None or self.maximises_f1 or self.balances_classes
+
     def cuts(self, truth: Truth, centred: Floats) -> Floats:
         """Each candidate's learned threshold, on the scale of its centred scores."""
         positive = truth.targets[0] > 0
         if positive.all() or not positive.any():
             return np.zeros(len(centred))
-        if self.probability is not None or self.maximises_f1 or self.balances_classes:
+        if self.by_probability:
             return np.array([self._cut_by_probability(truth, scores) for scores in centred])
         if self.min_recall is None and self.max_false_positive_rate is None:
             sides = truth.weights * positive, truth.weights * ~positive

@@ -1,12 +1,15 @@
 """How far held-out predictions miss on either side, as the prediction rises.
 
-Each residual is divided by the typical miss on its own side, among rows with like predictions.
-The quantiles of what is left then serve every row (Papadopoulos and others, 2008).
+Each residual is divided by a scale for its own side, among rows with like predictions. The
+quantiles of what is left then serve every row (Papadopoulos and others, 2008). A scale is the mean
+miss, which few rows can show; adjusted for the tail's shape, as far as there are rows to show that.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from foldwise.data.arrays import Floats
 
@@ -14,7 +17,8 @@ _KNOTS = 21
 _MOST_QUANTILES = 2001
 # benchmarks/intervals.py is the evidence for these.
 _BANDWIDTH = 0.4  # In shares of the rows, over the fifth root of their count.
-_PRIOR_ROWS = 4  # Of the whole table's typical miss, added at every knot.
+_PRIOR_ROWS, _PRIOR_TAIL_ROWS = 4, 100  # Like the whole table's, added at every knot.
+_TAILS, _MOST_ADJUSTMENT = (0.05, 0.95), 4
 
 
 class Misses(NamedTuple):
@@ -30,22 +34,43 @@ def learn_misses(actual: Floats, predicted: Floats, weights: Floats) -> Misses:
     knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(int)])
     ranks = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")
     ranks = ranks / (2 * len(ordered) * _BANDWIDTH * rows**-0.2)
-    own_ranks = np.interp(predicted, knots, ranks)
 
-    # A kernel's weighted sums: of the misses below, of those above, and of the rows.
+    def at_rows(lines: Floats) -> Floats:
+        return np.array([np.interp(predicted, knots, line) for line in lines])
+
+    def kernels() -> Iterator[Floats]:
+        [own] = at_rows(ranks[None])
+        return (np.exp(-((own - rank) ** 2) / 2) for rank in ranks)
+
+    # Weighted sums at each knot: of the misses below, of those above, and of the rows.
     terms = np.array([(-residuals).clip(0), residuals.clip(0), np.ones(len(weights))]) * weights
     prior = terms.sum(axis=1) * (_PRIOR_ROWS / rows)
-    sums = np.array([terms @ np.exp(-((own_ranks - rank) ** 2) / 2) + prior for rank in ranks]).T
+    sums = np.array([terms @ kernel + prior for kernel in kernels()]).T
     # A new row will have had no say in its scale, so neither may these.
-    others = np.array([np.interp(predicted, knots, own) for own in sums]) - terms
-    below, above, total = np.maximum(others, prior[:, None])
-    scales = np.where(residuals > 0, above, below) / total
-    scaled = np.divide(residuals, scales, out=np.zeros(len(scales)), where=scales > 0)
-    return Misses(knots, sums[:2] / sums[2], *_quantiles(scaled, weights))
+    others = np.maximum(at_rows(sums) - terms, prior[:, None])
+    scaled = _scaled(residuals, others[:2] / others[2])
+
+    order = scaled.argsort()
+    ascending, shares = scaled[order], weights[order]
+    near = (shares * (kernel[order] + _PRIOR_TAIL_ROWS / rows) for kernel in kernels())
+    tails = np.array([_quantiles(ascending, own, _TAILS) for own in near]).T
+    overall = _quantiles(ascending, shares, _TAILS)[:, None]
+    factors = np.divide(tails, overall, out=np.ones_like(tails), where=overall != 0)
+    factors = factors.clip(1 / _MOST_ADJUSTMENT, _MOST_ADJUSTMENT)
+    scaled = _scaled(scaled, at_rows(factors))
+
+    order, count = scaled.argsort(), round(rows)
+    levels = np.linspace(0.5, count - 0.5, min(count, _MOST_QUANTILES)) / count
+    quantiles = np.sort(_quantiles(scaled[order], weights[order], levels))
+    return Misses(knots, sums[:2] / sums[2] * factors, count, quantiles)
 
 
-def _quantiles(values: Floats, weights: Floats) -> tuple[int, Floats]:
-    order, count = values.argsort(), round(weights.sum())
-    shares = weights[order] * (count / weights.sum())
-    ranks = np.linspace(1, count, min(count, _MOST_QUANTILES))
-    return count, np.sort(np.interp(ranks, shares.cumsum() - (shares - 1) / 2, values[order]))
+def _scaled(residuals: Floats, sides: Floats) -> Floats:
+    scales = np.where(residuals > 0, sides[1], sides[0])
+    return np.asarray(np.divide(residuals, scales, out=np.zeros(len(scales)), where=scales > 0))
+
+
+def _quantiles(ascending: Floats, weights: Floats, levels: ArrayLike) -> Floats:
+    """Each value stands in the middle of its weight."""
+    middles = (weights.cumsum() - weights / 2) / weights.sum()
+    return np.interp(np.asarray(levels, float), middles, ascending)
