@@ -26,29 +26,29 @@ LOGITS = {
 
 
 def log_losses(table, seed):
-    """Ours and LogisticRegressionCV's; and how near any of our probabilities is to 0 or 1."""
+    """Ours; the peer's, as it comes and tuned for log loss; and our nearest to 0 or 1."""
     train, test = split(load(table), seed)
     test = test[test[table.target].isin(train[table.target])]
     found = foldwise.select(train, table.target, assessment=UNASSESSED).predict(test)
     ours = pd.DataFrame(found.probabilities, columns=[str(own) for own in found.classes])
     inputs = with_categories(pd.concat([train, test]).drop(columns=table.target))
-    peer = make_peer("linear", inputs, True).fit(inputs[: len(train)], train[table.target])
-    both = ours[peer.classes_], peer.predict_proba(inputs[len(train) :])
-    losses = [log_loss(test[table.target], own, labels=peer.classes_) for own in both]
+    losses = [log_loss(test[table.target], ours[sorted(ours)], labels=sorted(ours))]
+    for settings in {}, {"logisticregressioncv__scoring": "neg_log_loss"}:
+        peer = make_peer("linear", inputs, True).set_params(**settings)
+        theirs = peer.fit(inputs[: len(train)], train[table.target]).predict_proba(inputs)
+        losses.append(log_loss(test[table.target], theirs[len(train) :], labels=peer.classes_))
     return *losses, min(ours.min(axis=None), 1 - ours.max(axis=None))
 
 
 def tables(seed):
     for name in "development", "many_classes":
-        print_header("Table", "Foldwise", "LogisticRegressionCV", "Ratio", "Nearest to 0 or 1")
+        print_header("Table", "Log loss", "Of the peer's", "Of it tuned", "Nearest to 0 or 1")
         ratios = []
         for table in (table for table in SETS[name] if table.classes):
-            ours, theirs, nearest = log_losses(table, seed)
-            ratios.append(ours / theirs)
-            print_row(
-                table.name, *(f"{x:.3f}" for x in (ours, theirs, ratios[-1])), f"{nearest:.0e}"
-            )
-        print_row("Geometric mean", "", "", f"{gmean(ratios):.3f}", "")
+            ours, *theirs, nearest = log_losses(table, seed)
+            ratios.append(ours / np.array(theirs))
+            print_row(table.name, *(f"{x:.3f}" for x in (ours, *ratios[-1])), f"{nearest:.0e}")
+        print_row("Geometric mean", "", *(f"{x:.3f}" for x in gmean(ratios)), "")
 
 
 def rare_class(shape, share, rows, random):

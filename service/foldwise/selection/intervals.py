@@ -73,4 +73,4 @@ def _scaled(residuals: Floats, sides: Floats) -> Floats:
 def _quantiles(ascending: Floats, weights: Floats, levels: ArrayLike) -> Floats:
     """Each value stands in the middle of its weight."""
     middles = (weights.cumsum() - weights / 2) / weights.sum()
-    return np.interp(np.asarray(levels, float), middles, ascending)
+    return np.asarray(np.interp(np.asarray(levels, float), middles, ascending))
