@@ -135,6 +135,13 @@ def test_bad_json_is_explained(body, advice):
         ({"models": [{}]}, "/models/0/family", "'family' is required"),
         ({"threshold": {"min_recal": 0.9}}, "/threshold/min_recal", "Did you mean 'min_recall'?"),
         ({"threshold": {"min_recall": 2}}, "/threshold/min_recall", "at most 1"),
+        ({"threshold": {"probability": 20}}, "/threshold/probability", "It should be less than 1"),
+        ({"threshold": {"costs": {"false_positive": 1}}}, "/threshold/costs/false_negative", "req"),
+        (
+            {"threshold": {"probability": 0.5, "min_recall": 1}},
+            "/threshold/probability",
+            "only one",
+        ),
         ({"threshold": "high"}, "/threshold", "a number or an object"),
         ({"positive_label": []}, "/positive_label", "true or false or a number or a string"),
         ({"assessment": "none"}, "/assessment", "must be a JSON object"),

@@ -97,6 +97,9 @@ def test_columns_are_ranked_and_a_linear_models_curve_has_its_slope():
     response, html = report(table(), models=RIDGE)
     page = parsed(html)
     assert texts(page, ".ranking th") == [own["name"] for own in response.importance]
+    mse, rise = response.estimate.metrics["mse"].value, response.importance[0]["value"]
+    shown = as_number(texts(page, ".ranking td:last-child")[0])
+    assert shown == pytest.approx((mse + rise) ** 0.5 - mse**0.5, rel=5e-3)
     slope = np.polyfit(*dots(figure(page, "Prediction by a"), "circle"), 1)[0]
     assert slope == pytest.approx(response.coefficients[0].terms[0]["value"], rel=0.01)
 

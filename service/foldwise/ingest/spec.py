@@ -70,7 +70,7 @@ def _refusal(error: ValidationError, spec_type: type[BaseModel]) -> FoldwiseErro
     if error.error_count() > _MOST_FINDINGS_TO_LIST:
         detail = f"The request has {error.error_count():,} faults. See /docs for its shape."
         return UnusableError("invalid_request", detail, "")
-    findings = error.errors(include_url=False)
+    findings = _without_other_members(error.errors(include_url=False), spec_type)
     # A misspelt key explains a missing one, so it comes first.
     findings.sort(key=lambda finding: finding["type"] != "extra_forbidden")
     explained = [_explained(finding, spec_type) for finding in findings[: 20 * _MOST_PLACES]]
@@ -79,6 +79,20 @@ def _refusal(error: ValidationError, spec_type: type[BaseModel]) -> FoldwiseErro
     first = places[0]
     detail = f"At {first.pointer}: {first.detail}" if first.pointer else first.detail
     return UnusableError(code, detail, places=places)
+
+
+def _without_other_members(
+    findings: list[ErrorDetails], spec_type: type[BaseModel]
+) -> list[ErrorDetails]:
+    """A member of a union that refuses another member's key is not the one that was meant."""
+    unmeant = {
+        found["loc"][:-1]
+        for found in findings[: 20 * _MOST_PLACES]
+        if found["type"] == "extra_forbidden"
+        and found["loc"][-1] in _follow(list(found["loc"][:-1]), spec_type)[2]
+    }
+    meant = [found for found in findings if found["loc"][:-1] not in unmeant]
+    return meant if any(found["type"] != "float_type" for found in meant) else findings
 
 
 def _one_for_each_place(places: list[Place]) -> Iterator[Place]:
@@ -97,6 +111,8 @@ def _explained(finding: ErrorDetails, spec_type: type[BaseModel]) -> Place:
     *path, last = finding["loc"] or ("",)
     if finding["type"] == "extra_forbidden":
         pointer, _, keys = _follow(path, spec_type)
+        if last in keys:
+            return Place(f"{pointer}/{last}", f"Send only one of: {', '.join(keys)}.")
         return unknown_key(str(last), keys, pointer).places[0]
     pointer, member, keys = _follow(list(finding["loc"]), spec_type)
     message = finding["msg"].removeprefix("Value error, ").replace("Input should", "It should")

@@ -7,12 +7,13 @@ import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.fields import Label
+from foldwise.finite import finite_list
 from foldwise.report import axes, words
 from foldwise.report.choice import Interval
 from foldwise.report.effects import Bar, bars
 from foldwise.report.plot import COLOURS, Plot
 from foldwise.report.traces import Dependence
-from foldwise.schemas.selection_response import Importance, SelectionResponse
+from foldwise.schemas.selection_response import SelectionResponse
 
 _MOST_COLUMNS = 12
 
@@ -29,7 +30,7 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
-    columns: list[tuple[Importance, Interval | None]]
+    columns: list[tuple[str, float | None, Interval | None]]
     shapes: list[Shape]
 
 
@@ -37,11 +38,15 @@ def ranking(response: SelectionResponse, dependences: list[Dependence]) -> Ranki
     if not (shown := (response.importance or [])[:_MOST_COLUMNS]):
         return None
     strips = np.array([[own["low"], own["value"], own["high"], 0] for own in shown], float)
+    if response.spec.metric == "mse":  # In the target's units, like the headline.
+        mse = response.estimate.metrics["mse"].value or 0
+        strips = np.sqrt((mse + strips).clip(0)) - np.sqrt(mse)
     places = axes.linear("", strips).place(strips)
     intervals = [None if np.isnan(own).any() else Interval(*own.tolist()) for own in places]
     labels = response.confusion.labels if response.confusion else []
     shapes = [_shape(own, labels, response.spec.target or "") for own in dependences]
-    return Ranking(list(zip(shown, intervals, strict=True)), shapes)
+    names = [own["name"] for own in shown]
+    return Ranking(list(zip(names, finite_list(strips[:, 1]), intervals, strict=True)), shapes)
 
 
 def _shape(found: Dependence, labels: list[Label], target: str) -> Shape:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from foldwise.fields import Label, Positive, Schema, Share
 
-Cost = Annotated[Positive, Field(ge=1e-100, le=1e100)]
+Cost = Annotated[Positive, Field(le=1e100)]
 
 
 class ByProbability(Schema):
