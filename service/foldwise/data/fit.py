@@ -11,9 +11,10 @@ from foldwise.data.patches import Patches
 from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Features
+from foldwise.data.seasons import Seasonal
 from foldwise.parallel import parallel_map
 
-Basis = Polynomial | Rbf
+Basis = Polynomial | Rbf | Seasonal
 
 
 @dataclass(frozen=True)

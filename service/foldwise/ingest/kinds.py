@@ -1,5 +1,6 @@
 """The one typing rule, by which the cells of any form of dataset become a table."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -35,6 +36,7 @@ _PROBLEMS = {
 }
 _MOST_UNITS = 3  # With more, the letters after numbers are those of seats or streets.
 _FEW_LEVELS = 12
+_MONTH_AND_NUMBER = re.compile(r"\s*[A-Za-z]+\.?-(\d\d)\s*")
 
 
 def typed_table(cells: Cells, pointer: str) -> Table:
@@ -108,6 +110,8 @@ class ColumnReader:
         is_mostly_text = 2 * max(plain + numbers, dates) <= sum(counts)
         if texts and is_mostly_text and not (plain and _is_sparse_measure(values, spellings)):
             return Column(name, "categorical", spellings, self._as_levels(values, spellings))
+        if dates > plain + numbers and self._are_days_of_months(spellings):
+            return Column(name, "categorical", spellings, self._as_levels(values, spellings))
         if dates > plain + numbers:
             return self.as_dates(name, values, spellings)
         return self.as_numbers(name, values, spellings, mark)
@@ -141,6 +145,15 @@ class ColumnReader:
         unit, unit_fault = self._unit(values, spellings, units)
         mark = None if point is None else "." if point else ","
         return Column(name, "numeric", spellings, fault or unit_fault, Notation(unit, mark))
+
+    def _are_days_of_months(self, spellings: Spellings) -> bool:
+        """Jan-20 is a month of 2020, unless its column counts up to 30 or 31 and stops."""
+        words = spellings[self.lexicon[:, 0].take(spellings, mode="clip") == Sort.DATE]
+        if not _MONTH_AND_NUMBER.fullmatch(str(self.words[words[0] - 1])):
+            return False
+        found = (_MONTH_AND_NUMBER.fullmatch(str(self.words[at - 1])) for at in np.unique(words))
+        numbers = {int(own[1]) for own in found if own}
+        return min(numbers) > 0 and max(numbers) in (30, 31) and len(numbers) > _FEW_LEVELS
 
     def _is_measure(self, spellings: Spellings, is_nothing_else: bool) -> bool:
         """Whether its quantities are numbers. "1 week" among "1 month" and "never" is a level."""

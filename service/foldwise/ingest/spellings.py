@@ -8,7 +8,7 @@ import math
 import re
 import zlib
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from enum import IntEnum
 from functools import lru_cache
 from itertools import chain
@@ -81,18 +81,30 @@ _BARE_DIGITS = {
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
-_MONTHS = {
+MONTHS = {
     name[:length]: number
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, None)
 }
-_NOT_UNITS = {*_MONTHS, "am", "pm", "st", "nd", "rd", "th"}
+_NOT_UNITS = {*MONTHS, "am", "pm", "st", "nd", "rd", "th"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?", re.ASCII)
+_ZONES = {  # Hours east of UTC. Where a name has several meanings, the commonest.
+    name: hours
+    for hours, names in {
+        -10: "HST", -9: "AKST", -8: "PST AKDT", -7: "MST PDT", -6: "CST MDT", -5: "EST CDT",
+        -4: "EDT AST", -3: "ADT BRT", 0: "Z UTC GMT WET", 1: "CET BST WEST WAT", 2: "CEST EET SAST",
+        3: "EEST MSK EAT", 5.5: "IST", 8: "SGT HKT AWST", 9: "JST KST", 9.5: "ACST", 10: "AEST",
+        10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
+    }.items()
+    for name in names.split()
+}  # fmt: skip
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT|(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
+    r" ?(?P<half>[AP]M)? ?(?:(?:UTC|GMT)?(?P<zone>[-+]\d\d?):?(?P<zone_minutes>\d\d)?)?)?"
+    rf"(?: ?(?P<zone_name>{'|'.join(_ZONES)}))?"
 )
 _DAY, _YEAR, _NAME = r"(?P<day>\d\d?)", r"(?P<year>\d{4}|\d\d)", r"(?P<month>[a-z]{3,9})\.?"
+_CENTURY = r"(?P<year>(?:1[6-9]|2[01])\d\d)"
 _WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
 _WEEKDAY, _ORDINAL = rf"(?:(?:{_WEEKDAYS})[a-z]*,? )?", r"(?:st|nd|rd|th|\.)?"
 _DATES = [
@@ -104,16 +116,23 @@ _DATES = [
         r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
         rf"{_WEEKDAY}{_DAY}{_ORDINAL}[- /]?{_NAME},?[- /]?{_YEAR}",
         rf"{_WEEKDAY}{_NAME}[- ]{_DAY}{_ORDINAL},?[- ]{_YEAR}",
-        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+        r"(?P<year>(?:19|20)\d\d)(?:-|[- ]?M(?=\d))(?P<month>\d\d|(?<=M)\d)",
         rf"{_NAME}[- ](?P<year>\d{{4}})",
+        rf"{_NAME}(?:-| ?')(?P<year>\d\d)",
+        rf"{_CENTURY}[- ]{_NAME}",
+        rf"{_CENTURY}[- :]?Q(?P<quarter>[1-4])",
+        rf"Q(?P<quarter>[1-4])[- /]{_CENTURY}",
+        rf"{_CENTURY}[- ]?W(?P<week>\d\d?)(?:-(?P<day>[1-7]))?",
     ]
 ]
-_MAY_BE_DATE = re.compile(r"\d[\w.]*[- /.,]|\d\d?[a-z]{3}\d|[a-z]{3,9}[-., ].*\d\d", re.IGNORECASE)
+_MAY_BE_DATE = re.compile(
+    r"\d[\w.]*[- /.,:]|\d\d?[a-z]{3}\d|[a-z]{3,9}[-., '].*\d\d|\d{4}[mqw]\d|q\d", re.IGNORECASE
+)
 _FEW_WORDS = 500
 _BULK_PATTERNS = [
     r"^[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$",
     r"^([A-Za-z]|[0-9a-f]{8}-[0-9a-f]{4}-)",  # Text, unless the next pattern matches too.
-    rf"^((?i:{'|'.join(_MONTHS)}|{_WEEKDAYS}|true|false|n[au/]|inf)|{_CURRENCY}|PT|P\d+D)",
+    rf"^((?i:{'|'.join(MONTHS)}|{_WEEKDAYS}|q[1-4]|true|false|n[au/]|inf)|{_CURRENCY}|PT|P\d+D)",
 ]
 _LONGEST = 400  # More digits than any float has.
 _SECONDS_A_DAY = 86_400
@@ -233,8 +252,15 @@ def _read_date(text: str) -> Reading | None:
     if not found:
         return None
     parts = found.groupdict("")
-    day, month = int(parts.get("day", 1)), parts["month"].lower()
-    month_number = int(month) if month.isdigit() else _MONTHS.get(month, 0)
+    day, month = int(parts.get("day") or 1), parts.get("month", "").lower()
+    month_number = int(month) if month.isdigit() else MONTHS.get(month, 0)
+    if "quarter" in parts:
+        month_number = 3 * int(parts["quarter"]) - 2
+    if "week" in parts:  # Counted on from the first, since some calendars have a week 0 or 53.
+        if (week := int(parts["week"])) > 53:
+            return None
+        moment = date.fromisocalendar(int(parts["year"]), 1, day) + timedelta(weeks=week - 1)
+        parts["year"], month_number, day = str(moment.year), moment.month, moment.day
     first = _days(parts, month_number, day)
     second = _days(parts, day, month_number) if "either_order" in parts else first
     return None if math.isnan(first) and math.isnan(second) else Reading(Sort.DATE, first, second)
@@ -252,4 +278,6 @@ def _days(parts: dict[str, str], month: int, day: int) -> float:
         return math.nan
     zone = parts["zone"] or "+0"
     offset = 3600 * int(zone) + 60 * int(zone[0] + (parts["zone_minutes"] or "0"))
+    if parts["zone_name"] and not parts["zone"]:
+        offset = round(3600 * _ZONES[parts["zone_name"].upper()])
     return (moment.timestamp() + float(parts["second"] or 0) - offset) / _SECONDS_A_DAY

@@ -6,6 +6,20 @@ from pydantic import Field, StrictBool
 
 from foldwise.fields import Items, Label, Number, Schema
 
+DateFormat = Literal[
+    "unix_s",
+    "unix_ms",
+    "unix_us",
+    "unix_ns",
+    "excel",
+    "yyyymmdd",
+    "yyyymm",
+    "decimal_year",
+    "year_in_months",
+    "year",
+]
+DatePart = Literal["quarter", "month", "week", "day", "hour"]
+
 
 class NumericInput(Schema):
     name: str
@@ -24,6 +38,12 @@ class NumericInput(Schema):
     """How to read a new cell such as `01/02/2024`, if its column does not show it."""
     missing: Items[Label] = Field(default=[])
     """Values that stand for a missing cell."""
+    date_format: DateFormat | None = None
+    """How to read a date that is given as a number."""
+    date_parts: dict[DatePart, str] = Field(default={})
+    """The columns that complete a `year`."""
+    horizon_end: Number | None = None
+    """If it orders the rows: how far past `high` the estimate reaches."""
 
 
 class CategoricalInput(Schema):

@@ -15,6 +15,8 @@ from foldwise.data.kernels import KernelName, Rbf
 from foldwise.data.patches import Patches, Tree
 from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
+from foldwise.data.seasons import Seasonal
+from foldwise.data.timeline import Cycle
 from foldwise.fields import Items, Number, Positive, Schema
 from foldwise.model.fitted import FittedMember
 
@@ -54,6 +56,39 @@ class RbfBasis(Schema):
     sigma: Annotated[Number, Field(ge=1e-150, le=1e150)]
     centres: Annotated[Matrix, Field(min_length=1)]
     """Prepared rows. Any prepared columns beyond theirs follow the kernel's, unchanged."""
+
+
+class Wave(Schema):
+    cycle: Cycle
+    turns: Annotated[StrictInt, Field(ge=1, le=10_000)]
+    """In one cycle."""
+
+
+class SeasonalBasis(Schema):
+    """The first curve is the date. Factors are 1, the other curves, each wave's cosine and sine."""
+
+    kind: Literal["seasonal"]
+    waves: Items[Wave]
+    terms: Annotated[Items[Annotated[Items[Index], Field(min_length=1)]], Field(min_length=1)]
+    """For each column, the factors that it multiplies."""
+    heights: Items[Number]
+    """And the number that multiplies those."""
+
+    @classmethod
+    def of(cls, basis: Seasonal) -> "SeasonalBasis":
+        waves = [Wave(cycle=cycle, turns=turns) for cycle, turns in basis.waves]
+        terms, heights = basis.terms.tolist(), basis.heights.tolist()
+        return cls(kind="seasonal", waves=waves, terms=terms, heights=heights)
+
+    def fitted(self) -> Seasonal:
+        waves = [(wave.cycle, wave.turns) for wave in self.waves]
+        return Seasonal(waves, np.array(self.terms), _array(self.heights))
+
+    def check(self, curves: int) -> None:
+        expect("heights", [self.heights], len(self.terms))
+        expect("each term", self.terms, len(self.terms[0]))
+        if not curves or max(map(max, self.terms)) >= curves + 2 * len(self.waves):
+            raise ValueError("the model is damaged: a term names a factor that it lacks")
 
 
 class Patchwork(Schema):
@@ -109,7 +144,7 @@ class Member(Schema):
     """For each numeric input, what the difference is multiplied by."""
     curves: CurveList | None = None
     """The prepared columns, where the three above are null."""
-    basis: PolynomialBasis | RbfBasis | None
+    basis: PolynomialBasis | RbfBasis | SeasonalBasis | None
     weights: Matrix
     """outputs × basis columns."""
     intercepts: Items[Number]
@@ -121,12 +156,14 @@ class Member(Schema):
     def of(cls, member: FittedMember) -> "Member":
         fit, prepared = member.fit, member.fit.encoder.preparation
         scaling = prepared if isinstance(prepared, Preparation) else None
-        basis: PolynomialBasis | RbfBasis | None = None
+        basis: PolynomialBasis | RbfBasis | SeasonalBasis | None = None
         match fit.encoder.basis:
             case Rbf(sigma, centres, kernel):
                 basis = RbfBasis(kind="rbf", kernel=kernel, sigma=sigma, centres=centres.tolist())
             case Polynomial(degree):
                 basis = PolynomialBasis(kind="polynomial", degree=degree)
+            case Seasonal() as seasonal:
+                basis = SeasonalBasis.of(seasonal)
         return cls(
             family=member.family,
             weight=member.weight,
@@ -148,6 +185,8 @@ class Member(Schema):
                 basis = Rbf(sigma, _array(centres), kernel)
             case PolynomialBasis(degree=degree):
                 basis = Polynomial(degree, len(self.fill or ()))
+            case SeasonalBasis() as seasonal:
+                basis = seasonal.fitted()
         scaling = map(_array, (self.fill, self.centre, self.factor))
         encoder = Encoder(_read(self.curves) if self.curves else Preparation(*scaling), basis)
         linear = _array([self.weights]), _array([self.intercepts])
@@ -165,6 +204,9 @@ class Member(Schema):
             inputs = min(len(self.basis.centres[0]), width) if self.curves else width
             expect("each centre", self.basis.centres, inputs)
             width += len(self.basis.centres) - inputs
+        elif isinstance(self.basis, SeasonalBasis):
+            self.basis.check(len(self.curves or ()))
+            width = len(self.basis.terms)
         elif self.basis and self.curves:
             raise ValueError("the model is damaged: curves take no polynomial basis")
         elif self.basis:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from foldwise.data.sample import Sample
 from foldwise.data.shaping import input_count, ramp_count
+from foldwise.data.timeline import Timeline
+from foldwise.planning.dated_models import dated_models
 from foldwise.schemas.models import ModelSpec
 from foldwise.schemas.selection_request import Effort, ModellingSpec, SelectionSpec
 
@@ -43,7 +45,9 @@ _LAPLACE = _KERNEL | {"kernel": "laplace", "widths": "learned", "ranked": True}
 _LOG: Keys = {"transform": "log"}
 
 
-def default_models(spec: ModellingSpec, sample: Sample, *, classifies: bool) -> list[ModelSpec]:
+def default_models(
+    spec: ModellingSpec, sample: Sample, timeline: Timeline | None = None, *, classifies: bool
+) -> list[ModelSpec]:
     effort, metric, method = spec.effort or "standard", None, None
     if isinstance(spec, SelectionSpec):
         metric, method = spec.metric, spec.validation and spec.validation.method
@@ -71,6 +75,8 @@ def default_models(spec: ModellingSpec, sample: Sample, *, classifies: bool) -> 
         if method != "loo":  # Leaving rows out of patches has no shortcut.
             kernel["patch_rows"] = budget.patch_rows
         entries += [kernel] + [kernel | _LOG] * bool(logs and effort == "thorough")
+    if timeline:
+        entries = dated_models(entries, sample, timeline, effort, bool(logs))
     return [ModelSpec.model_validate(entry) for entry in entries]
 
 

@@ -12,6 +12,7 @@ from foldwise.data.table import Column, Label, Table
 from foldwise.errors import UnusableError, quoted, suggestion
 from foldwise.fields import Notice, notice
 from foldwise.finite import finite_list
+from foldwise.ingest.numeric_dates import with_dates
 from foldwise.ingest.rereading import as_trained, with_missing
 from foldwise.model.inputs import CategoricalInput, NumericInput
 from foldwise.planning.identifiers import identifiers
@@ -133,16 +134,25 @@ def read_features(
 ) -> tuple[Table, Features, list[Notice]]:
     """A model's features from another table, whose columns match by name; and it, as read."""
     inputs: list[NumericInput | CategoricalInput] = [*numeric, *categorical]
-    for name in (own.name for own in inputs if own.name not in table.positions):
+    as_numbers = [own for own in numeric if own.date_format and not _holds_dates(table, own.name)]
+    parts = [name for own in as_numbers for name in own.date_parts.values()]
+    for name in (n for n in [*(own.name for own in inputs), *parts] if n not in table.positions):
         hint = suggestion(name, table.positions) or " Add it, with null where it is unknown."
         hint += "".join(f" {own.message}" for own in table.notices)  # One may be the cause.
         detail = f"The model needs a column {quoted(name)}.{hint}"
         raise UnusableError("missing_column", detail, table.pointer)
     table = with_missing(table, {own.name: own.missing for own in inputs if own.missing})
+    for own in as_numbers:
+        assert own.date_format
+        table = with_dates(table, own.name, own.date_format, own.date_parts, rows)
     table = as_trained(table, numeric)
     matched = [_matched(table, column, rows) for column in categorical]
     features = _features(table, numeric, categorical, [codes for codes, _ in matched])
     return table, features, [own for _, notices in matched for own in notices]
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    return name in table.positions and table.columns[table.positions[name]].kind == "date"
 
 
 def _features(

@@ -1,7 +1,7 @@
 """From a table and a request to the rows, features and target that models see."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.moments import measure
 from foldwise.data.sample import Observations, Sample
 from foldwise.data.table import Label, Table, escaped
+from foldwise.data.timeline import Timeline
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, Task, notice
 from foldwise.ingest.rereading import as_trained, with_missing
@@ -33,10 +34,16 @@ class ModellingData:
     sample: Sample  # Every usable row.
     missing: Missing
     notices: list[Notice]
+    timeline: Timeline | None = None
+    time_fields: Mapping[str, object] = field(default_factory=dict)  # Of its `NumericInput`.
 
     def numeric_inputs(self, sample: Sample) -> list[NumericInput]:
         """For a model that is fitted to these rows."""
-        return describe_numeric(self.table, self.inputs.numeric, sample.moments, self.missing)
+        inputs = describe_numeric(self.table, self.inputs.numeric, sample.moments, self.missing)
+        if self.timeline:
+            at = self.timeline.feature
+            inputs[at] = inputs[at].model_copy(update=self.time_fields)
+        return inputs
 
     def test_sample(
         self, table: Table, weights_column: str | None, limits: Limits

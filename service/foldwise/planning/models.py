@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from foldwise.data.timeline import Timeline
 from foldwise.errors import UnusableError
 from foldwise.fields import Notice
 from foldwise.planning.default_models import default_models
@@ -17,10 +18,11 @@ class PlannedModels:
     specs: list[ModelSpec]  # With their defaults filled in.
     standardize: bool
     seed: int
+    timeline: Timeline | None
 
     def estimators(self, rows: int, structure: Structure = INDEPENDENT) -> list[Estimator]:
         """For a final fit to that many rows."""
-        shared = self.standardize, self.seed, rows, structure
+        shared = self.standardize, self.seed, rows, structure, self.timeline
         return [FAMILIES[spec.family](spec.options(), *shared) for spec in self.specs]
 
     @staticmethod
@@ -31,7 +33,7 @@ class PlannedModels:
 def plan_models(spec: ModellingSpec, data: ModellingData) -> PlannedModels:
     classifies = bool(data.target.labels)
     suitable = [name for name, family in FAMILIES.items() if family.classifies or not classifies]
-    models = spec.models or default_models(spec, data.sample, classifies=classifies)
+    models = spec.models or default_models(spec, data.sample, data.timeline, classifies=classifies)
     for index, model in enumerate(models):
         if model.family not in suitable:
             detail = (
@@ -39,10 +41,16 @@ def plan_models(spec: ModellingSpec, data: ModellingData) -> PlannedModels:
                 f'{" or ".join(suitable)}, or set "task": "regression" if it holds numbers.'
             )
             raise UnusableError("inapplicable_option", detail, f"/models/{index}/family")
+        if model.options().needs_timeline and not data.timeline:
+            detail = (
+                'A seasonal basis needs rows in time order. Set "validation": {"method": '
+                '"forward", "order_by": …} in a selection, and keep that column as a feature.'
+            )
+            raise UnusableError("inapplicable_option", detail, f"/models/{index}/basis")
         if model.transform:
             _check_log(data, f"/models/{index}/transform")
     filled = [model.model_copy(update=dict(model.options())) for model in models]
-    return PlannedModels(filled, spec.standardize, spec.seed)
+    return PlannedModels(filled, spec.standardize, spec.seed, data.timeline)
 
 
 def _check_log(data: ModellingData, pointer: str) -> None:

@@ -28,8 +28,12 @@ class Hint(Enum):
     QUANTITY = auto()  # week_no
 
 
+def words_in(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)] or [""]
+
+
 def hint_in(name: str) -> Hint | None:
-    words = [word.lower() for word in _WORD.findall(name)] or [""]
+    words = words_in(name)
     if _IDS.fullmatch(words[-1]) or words[0] == "id":
         return Hint.ID
     if any(map(_QUANTITIES.fullmatch, words)):

@@ -1,6 +1,7 @@
 """A selection request, checked against its data and with every default settled."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from foldwise.planning.criterion import make_criterion, positive_label_notices
 from foldwise.planning.modelling_data import ModellingData, modelling_data
 from foldwise.planning.models import plan_models
 from foldwise.planning.splits import PlannedSplits, plan_splits
+from foldwise.planning.time_order import in_time_order
 from foldwise.schemas.selection_request import SelectionSpec, ValidationSpec
 from foldwise.selection.choice import Procedure
 from foldwise.selection.truth import classes_of
@@ -37,9 +39,14 @@ def make_plan(spec: SelectionSpec, table: Table, test: Table | None, limits: Lim
     """Makes every check, so that a plan that is made can be run."""
     asked = spec.validation or ValidationSpec()
     split_by = {"validation/group_by": asked.group_by, "validation/fold_column": asked.fold_column}
-    data = modelling_data(
-        spec, table, limits, task=spec.task, positive_label=spec.positive_label, split_by=split_by
+    read = partial(
+        modelling_data,
+        limits=limits,
+        task=spec.task,
+        positive_label=spec.positive_label,
+        split_by=split_by,
     )
+    spec, data, time_notices = in_time_order(spec, read(spec, table), read)
     class_notices = _check_class_sizes(data) + positive_label_notices(spec, data)
     models = plan_models(spec, data)
     on_every_row = models.estimators(len(data.sample))
@@ -70,7 +77,7 @@ def make_plan(spec: SelectionSpec, table: Table, test: Table | None, limits: Lim
         procedure,
         splits,
         selection_cost(estimators, splits, limits, with_path="path" in spec.include),
-        [*data.notices, *class_notices, *split_notices, *models.notices(estimators)],
+        [*data.notices, *class_notices, *time_notices, *split_notices, *models.notices(estimators)],
     )
 
 

@@ -1,6 +1,5 @@
 """From `validation` to a scheme that respects the rows' groups, copies and order in time."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,12 +21,10 @@ from foldwise.selection.schemes.given_folds import GivenFolds
 from foldwise.selection.schemes.shuffled import Holdout, KFold, LeaveOneOut, Population
 from foldwise.selection.splits import Scheme, several
 from foldwise.selection.truth import classes_of
-from foldwise.wording import counted, listed
+from foldwise.wording import counted
 
 DEFAULT_FOLDS = 5
 DEFAULT_FRACTION = 0.2
-_ENOUGH_DATES = (DEFAULT_FOLDS + 1) ** 2  # The first outer fold must split forward again.
-_MOSTLY = 0.9
 _MOST_GIVEN_FOLDS = 10_000
 
 ByFolds = Callable[[int], Scheme]  # The rows may allow fewer folds than were wanted.
@@ -50,7 +47,7 @@ def _loo(spec: ValidationSpec, population: Population, data: ModellingData) -> B
 
 def _forward(spec: ValidationSpec, population: Population, data: ModellingData) -> ByFolds:
     times = data.table.numbers(spec.order_by or "")
-    return lambda folds: Forward(times, folds, spec.gap or 0, population.groups)
+    return lambda folds: Forward(times, folds, spec.gap or 0, population.groups, spec.horizon)
 
 
 class Method(NamedTuple):
@@ -67,10 +64,10 @@ METHODS = {
 
 
 def filled_validation(
-    given: ValidationSpec | None, data: ModellingData
+    asked: ValidationSpec, data: ModellingData
 ) -> tuple[ValidationSpec, list[Notice]]:
     """With every default but `folds`, which must first be tried on the rows."""
-    asked, notices = _with_time_in_mind(given, data)
+    notices: list[Notice] = []
     classifies, shuffles = bool(data.target.labels), _shuffles(asked)
     if asked.stratify and not (classifies and shuffles):
         detail = "'stratify' applies to random splits of classes. Leave it out."
@@ -105,40 +102,6 @@ def make_population(
 
 def _shuffles(spec: ValidationSpec) -> bool:
     return spec.order_by is None and spec.fold_column is None
-
-
-def _timelines(data: ModellingData) -> list[str]:
-    """The date features that could order the rows: nearly all have one, and it varies enough."""
-    found = []
-    for column in data.inputs.numeric:
-        if column.kind == "date":
-            times = data.table.numbers(column.name)[data.sample.rows]
-            dated = times[~np.isnan(times)]
-            if len(dated) >= _MOSTLY * len(times) and len(np.unique(dated)) >= _ENOUGH_DATES:
-                found.append(column.name)
-    return found
-
-
-def _with_time_in_mind(
-    asked: ValidationSpec | None, data: ModellingData
-) -> tuple[ValidationSpec, list[Notice]]:
-    dates = _timelines(data)
-    if asked is None and len(dates) == 1:
-        message = (
-            f"{quoted(dates[0])} holds dates, so models were trained on earlier rows and tested on "
-            'later ones. If the order does not matter, set "validation": {"method": "kfold"}.'
-        )
-        forward = ValidationSpec(method="forward", order_by=dates[0])
-        return forward, [notice("validated_forward", message)]
-    asked = asked or ValidationSpec()
-    if dates and _shuffles(asked):
-        message = (
-            f"Rows were shuffled although there are dates in {listed(dates)}, so the estimate does "
-            'not cover the future. For that, set "validation": {"method": "forward", "order_by": '
-            f"{json.dumps(dates[0][:60], ensure_ascii=False)}}}."
-        )
-        return asked, [notice("shuffled_dates", message)]
-    return asked, []
 
 
 def _undated_rows(name: str, data: ModellingData) -> list[Notice]:

@@ -60,7 +60,7 @@ def plan_splits(
     limits: Limits,
     may_memorise: bool,
 ) -> tuple[PlannedSplits, list[Notice]]:
-    how, notices = schemes.filled_validation(spec.validation, data)
+    how, notices = schemes.filled_validation(spec.validation or ValidationSpec(), data)
     population, more = schemes.make_population(how, spec.seed, criterion.metric, data, may_memorise)
     notices += more
     assessment = _filled_assessment(spec.assessment or AssessmentSpec(), how, test_table)

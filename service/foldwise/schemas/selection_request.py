@@ -33,6 +33,7 @@ _VALIDATION_KEYS = {
     "fraction": {"holdout"},
     "order_by": {"forward"},
     "gap": {"forward"},
+    "horizon": {"forward"},
 }
 
 
@@ -53,6 +54,9 @@ class ValidationSpec(Schema):
     """`forward`: the column that orders rows in time."""
     gap: Annotated[StrictInt, Field(ge=0, le=10**9)] | None = None
     """`forward`: how many `order_by` values to skip before each test block. Default: 0."""
+    horizon: Annotated[StrictInt, Field(ge=1, le=10**9)] | None = None
+    """`forward`: how many `order_by` values each fold tests, at the end of the history. Default:
+    a tenth of them; but with your own `order_by` and `models`, folds share the whole history."""
     stratify: StrictBool | None = None
     """Keep class shares alike in random splits. Default: true for classification."""
     group_by: str | None = None
@@ -152,7 +156,7 @@ class SelectionSpec(ModellingSpec):
     positive_label: Label | None = None
     """Two classes only. Default: the last in sorted order, case aside."""
     validation: ValidationSpec | None = None
-    """Default: 5-fold, or `forward` if the features hold one date column."""
+    """Default: 5-fold, or `forward` if the features hold a time that orders the rows."""
     assessment: AssessmentSpec | None = None
     metric: MetricName | None = None
     """Default: `mse`; `pinball` for a quantile; `auc` for two classes; `error` for more."""

@@ -13,6 +13,7 @@ from foldwise.data.fit import Fit
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Blocks, Sample
 from foldwise.data.splits import Splits
+from foldwise.data.timeline import Timeline
 from foldwise.fields import Notice, Number, Schema
 from foldwise.limits import Limits
 from foldwise.solvers.path import Path
@@ -35,6 +36,10 @@ class Options(Schema):
 
     def check(self) -> None:
         """Raises ValueError if keys that are each valid do not go together."""
+
+    @property
+    def needs_timeline(self) -> bool:
+        return False
 
 
 class LambdaRange(NamedTuple):
@@ -83,6 +88,7 @@ class Estimator(ABC):
     seed: int
     table_rows: int  # Of the final fit, so that every fold takes the same route as it does.
     structure: Structure = INDEPENDENT
+    timeline: Timeline | None = None  # The feature that orders the rows, under forward validation.
     log_shift: float = 0.0  # Added to a predicted log, so that its exponential is a mean.
     # The settings that are searched beside λ. Only the family knows what they do.
     sigma: float | None = None

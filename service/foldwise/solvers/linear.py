@@ -16,8 +16,9 @@ from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Sample
 from foldwise.data.shaping import ramp_count, ramps
 from foldwise.errors import UnusableError
-from foldwise.fields import Schema, refuse_unless
+from foldwise.fields import Number, Schema, refuse_unless
 from foldwise.limits import Limits, check_cells
+from foldwise.solvers.decomposition import Decomposition
 from foldwise.solvers.design import Design
 from foldwise.solvers.estimator import Estimator, Options, Sigmas
 
@@ -27,21 +28,35 @@ _LARGEST_TERM = 1e100
 _ROWS_A_COLUMN = 4  # With fewer, a fit can follow single rows.
 _PROBE_ROWS = 600
 _PROBE_COLUMNS = 300
+_SEASONAL_COLUMNS = 150  # About, beside those of the other features.
+_BASIS_KEYS = {
+    "degrees": {"polynomial"},
+    "sigmas": {"rbf"},
+    "trend": {"seasonal"},
+    "half_life": {"seasonal"},
+}
 
 
 class BasisSpec(Schema):
     """Features derived from the prepared ones, and selected together with λ."""
 
-    kind: Literal["polynomial", "rbf", "additive"]
-    """`additive` fits a curve to each numeric column."""
+    kind: Literal["polynomial", "rbf", "additive", "seasonal"]
+    """`additive` fits a curve to each numeric column. `seasonal` adds a trend and seasons in
+    `validation.order_by`."""
     degrees: Degrees | None = None
     """`polynomial`: the total degrees to try. Default: 1, 2 and 3."""
     sigmas: Sigmas | None = None
     """`rbf`: the widths to try. Default: from the data."""
+    trend: Literal["damped", "flat"] | None = None
+    """`seasonal`: past the last row, the slope dies away or stops. Default: `damped`."""
+    half_life: Annotated[Number, Field(ge=1e-60, le=1e60)] | None = None
+    """`seasonal`: a row weighs half as much for each such age, in days for dates."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        refuse_unless(self, {"degrees": {"polynomial"}, "sigmas": {"rbf"}}, "kind", self.kind)
+        refuse_unless(self, _BASIS_KEYS, "kind", self.kind)
+        if self.kind == "seasonal" and not self.trend:
+            self.trend = "damped"
         if self.kind == "polynomial" and not self.degrees:
             self.degrees = [1, 2, 3]
         return self
@@ -51,6 +66,10 @@ class LinearOptions(Options):
     basis: BasisSpec | None = None
     """Columns to derive from the features."""
 
+    @property
+    def needs_timeline(self) -> bool:
+        return self.basis is not None and self.basis.kind == "seasonal"
+
 
 @dataclass(frozen=True, eq=False)
 class Linear(Estimator):
@@ -59,14 +78,17 @@ class Linear(Estimator):
     options_type: ClassVar[type[Options]] = LinearOptions
     options: LinearOptions
     ramps: Curves | None = None  # An additive basis, once it is learned.
+    decomposition: Decomposition | None = None  # A seasonal one.
 
     @classmethod
     def describe(cls, options: LinearOptions) -> str:
-        is_additive = options.basis and options.basis.kind == "additive"
-        return f"additive {cls.title}" if is_additive else cls.title
+        kind = options.basis and options.basis.kind
+        return f"{kind} {cls.title}" if kind in ("additive", "seasonal") else cls.title
 
     @property
     def gloss(self) -> str:
+        if self.decomposition:
+            return self.decomposition.gloss
         return "a curve for each column" if self.is_additive else ""
 
     @property
@@ -74,9 +96,15 @@ class Linear(Estimator):
         return self.options.basis is not None and self.options.basis.kind == "additive"
 
     def learn_seconds(self, sample: Sample) -> float:
+        if self.options.needs_timeline:
+            return 0.02 + 1e-10 * (len(sample) + 5000) * self.width(sample, len(sample)) ** 2
         return 2e-4 * sample.features.width * self.is_additive
 
     def _learn(self, sample: Sample) -> Self:
+        if self.timeline and (basis := self.options.basis) and basis.trend:
+            slopes = basis.trend == "damped"
+            found = Decomposition.learn(sample, self.timeline, basis.half_life, slopes=slopes)
+            return replace(self, decomposition=found)
         return replace(self, ramps=ramps(sample, self.table_rows))
 
     @property
@@ -86,7 +114,8 @@ class Linear(Estimator):
 
     @property
     def has_formula(self) -> bool:
-        return not (self.has_row_columns or self.is_additive or self.options.transform)
+        has_curves = self.is_additive or self.options.needs_timeline
+        return not (self.has_row_columns or has_curves or self.options.transform)
 
     @property
     def ignores_shifts(self) -> bool:
@@ -97,13 +126,15 @@ class Linear(Estimator):
         return (self.options.basis and self.options.basis.sigmas) or ()
 
     def variants(self, sample: Sample) -> list[Self]:
-        if (basis := self.options.basis) is None or self.is_additive:
+        if (basis := self.options.basis) is None or self.is_additive or basis.trend:
             return [self]
         if basis.degrees:
             return [replace(self, degree=degree) for degree in dict.fromkeys(basis.degrees)]
         return self.at_first_widths(sample)
 
     def design(self, sample: Sample, preparation: Preparation) -> Design:
+        if self.decomposition:
+            return self.decomposition.design(sample, self.options.intercept)
         encoder = Encoder(self.ramps or preparation)
         if self.sigma is not None:
             centres = preparation.apply(sample.features, sample.rows)
@@ -117,6 +148,8 @@ class Linear(Estimator):
             return rows
         if self.is_additive:
             return ramp_count(sample, self.table_rows)
+        if self.timeline and self.options.needs_timeline:
+            return ramp_count(sample, 0) + _SEASONAL_COLUMNS * (1 + 2 * bool(self.timeline.series))
         features = sample.features
         return Polynomial(self.degree or 1, len(features.numeric)).width(features.width)
 
@@ -131,7 +164,7 @@ class Linear(Estimator):
         )
 
     def check(self, sample: Sample, limits: Limits) -> None:
-        if self.options.basis and not self.is_additive:  # Ramps are made a block at a time.
+        if self.degree or self.sigma:  # Curves are made a block at a time.
             check_cells(len(sample), self.width(sample, len(sample)), "basis columns", limits)
         if self.degree and not self.standardize:
             size = np.maximum(sample.moments.high, -sample.moments.low).max(initial=1)
@@ -143,6 +176,8 @@ class Linear(Estimator):
         """Sums of squares: about the least that matters in any direction, and the total."""
         if self.is_additive:  # Ramps have the same scale whatever the data.
             return 100 * sample.weights.mean(), sample.total_weight * sample.features.width / 10
+        if self.options.needs_timeline:  # Its heights were learned for a λ of the mean weight.
+            return 1e4 * sample.weights.mean(), sample.weights.mean() / 10
         preparation, has_basis = self.prepare(sample), self.options.basis is not None
         some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _PROBE_ROWS))
         design, weakness = self.design(some, preparation), 1.0

@@ -20,6 +20,7 @@ class Forward(Scheme):
     folds: int
     gap: int = 0
     groups: Ints | None = None
+    horizon: int | None = None  # Instants in a test block. Without it, blocks share the history.
     last_fraction: float | None = None  # Test this share of the instants, once, instead.
 
     def split(self, rows: Ints) -> Splits:
@@ -36,7 +37,8 @@ class Forward(Scheme):
         if not tests:
             detail = (
                 "A forward split has no earlier rows to train on. Use fewer folds, a smaller gap "
-                "or a longer history" + ("." if self.groups is None else ", or drop 'group_by'.")
+                "or horizon, or a longer history"
+                + ("." if self.groups is None else ", or drop 'group_by'.")
             )
             raise UnusableError("too_few_rows", detail, "/validation")
         starts = np.cumsum([0, *map(len, tests)])
@@ -52,6 +54,10 @@ class Forward(Scheme):
         """Where each test block starts, and the end. Earlier blocks take the remainder."""
         if self.last_fraction is not None:
             return [min(max(count - round(self.last_fraction * count), 1), count - 1), count]
+        if self.horizon:
+            edges = [count - block * self.horizon for block in range(self.folds + 1)]
+            # A fold with little of the history says little about a model that has it all.
+            return [own for at, own in enumerate(edges) if at <= 2 or 3 * own >= count][::-1]
         size, extra = divmod(count, self.folds + 1)
         return [block * size + min(block, extra) for block in range(1, self.folds + 2)]
 

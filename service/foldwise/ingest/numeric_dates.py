@@ -1,0 +1,78 @@
+"""Dates that are stored as numbers, in one column or in several, as days since 1970."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.data.arrays import Floats, Ints
+from foldwise.data.table import Column, Table
+from foldwise.data.timeline import first_days
+from foldwise.ingest.spellings import MONTHS
+from foldwise.model.inputs import DateFormat, DatePart
+
+TICKS: dict[DateFormat, float] = {"unix_s": 1, "unix_ms": 1e3, "unix_us": 1e6, "unix_ns": 1e9}
+_EXCEL_1970 = 25_569
+_SECONDS_A_DAY = 86_400
+_ROUNDING = 0.06  # Of a month, in a year written with two decimals.
+
+
+def with_dates(
+    table: Table, name: str, form: DateFormat, parts: Mapping[DatePart, str], rows: Ints
+) -> Table:
+    """The table with that column as dates. A cell of `rows` that makes none is an error."""
+    numbers, position = table.numbers(name), table.positions[name]
+    cells = {part: part_numbers(table, column) for part, column in parts.items()}
+    days = to_days(numbers, form, cells)
+    if len(bad := rows[(np.isnan(days) & ~np.isnan(sum(cells.values(), numbers)))[rows]]):
+        how = f"with its {' and '.join(parts)}" if parts else f"in the format '{form}'"
+        problem = f"is not a date {how}, as in training. Correct it, or write it as 2024-01-31."
+        raise table.cell_error("wrong_column_kind", int(bad[0]), name, problem)
+    values, columns = table.values.copy(), list(table.columns)
+    values[:, position], columns[position] = days, Column(name, "date")
+    return replace(table, columns=tuple(columns), values=values)
+
+
+def part_numbers(table: Table, name: str) -> Floats:
+    """Months may be named, and quarters be Q1 to Q4. Other text counts as −1, which is no part."""
+    if table.columns[table.positions[name]].kind != "categorical":
+        return table.numbers(name)
+    labels = table.labels(name, as_written=False)
+    words = [str(level).strip().lower().removeprefix("q") for level in labels.levels]
+    numbers = [int(word) if word.isdecimal() else MONTHS.get(word, -1) for word in words]
+    return np.array([*numbers, np.nan], float)[labels.codes]
+
+
+@np.errstate(all="ignore")
+def to_days(numbers: Floats, form: DateFormat, parts: Mapping[DatePart, Floats]) -> Floats:
+    """NaN where they make no date from the year 1000 to 2999."""
+    if form in TICKS or form == "excel":
+        seconds = numbers / TICKS[form] if form in TICKS else (numbers - _EXCEL_1970) * 86_400
+        days = (seconds if form in TICKS else seconds.round()) / _SECONDS_A_DAY
+        # Another unit would be out by a factor of a thousand.
+        return np.where(abs(days) < 150_000, days, np.nan)
+    if form == "yyyymmdd":
+        return _calendar(numbers // 10_000, numbers // 100 % 100, numbers % 100)
+    if form == "yyyymm":
+        return _calendar(numbers // 100, numbers % 100)
+    if form == "year_in_months":
+        years, months = np.divmod(np.floor(12 * numbers + _ROUNDING), 12)
+        return _calendar(years, months + 1)
+    if form == "decimal_year":
+        start, end = _calendar(numbers // 1), _calendar(numbers // 1 + 1)
+        return np.asarray(np.round(start + numbers % 1 * (end - start)))
+    if "week" in parts:
+        fourth = _calendar(numbers, 1, 4)  # Always in the first ISO week.
+        mondays = fourth - (fourth + 3) % 7 + 7 * (parts["week"] - 1)
+        return np.where(np.isin(parts["week"], range(54)), mondays, np.nan)
+    months = 3 * parts["quarter"] - 2 if "quarter" in parts else parts.get("month", 1)
+    hours = np.where(np.isin(hours := parts.get("hour", 0), range(25)), hours, np.nan)
+    return np.asarray((24 * _calendar(numbers, months, parts.get("day", 1)) + hours) / 24)
+
+
+def _calendar(years: Floats, months: Floats | int = 1, days: Floats | int = 1) -> Floats:
+    is_valid = (years % 1 == 0) & (years >= 1000) & (years < 3000) & np.isin(months, range(1, 13))
+    count = np.where(is_valid, 12 * (years - 1970) + months - 1, 0).astype(np.int64)
+    found = first_days(count) + days - 1
+    is_valid &= np.isin(days, range(1, 32)) & (found < first_days(count + 1))
+    return np.where(is_valid, found, np.nan)

@@ -1,0 +1,153 @@
+"""Which features hold time, however it is stored, and whether it plainly orders the rows.
+
+A price, an id and a year of birth can have the very cells of a date. So numbers count as time only
+if they follow the calendar as no measurement would, or if their name says that they do.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from foldwise.data.arrays import Floats
+from foldwise.data.timeline import instants_of, spacing_of
+from foldwise.ingest.numeric_dates import TICKS, part_numbers, to_days
+from foldwise.model.inputs import DateFormat, DatePart
+from foldwise.planning.modelling_data import ModellingData
+from foldwise.planning.names import Hint, hint_in, words_in
+
+_TIME = re.compile(
+    r"\w*(date|time|stamp)|datum|fecha|epoch|unix|ts|dt|ds|t|at|when|day|period|week|month|quarter"
+)
+_YEAR = re.compile(r"year|yr|yyyy|jahr|ann[eé]e|a[nñ]o")
+_ATTRIBUTE = re.compile(  # When a thing began, and not when its row was observed.
+    r"\w*(birth|born|buil[dt]|blt|construct|remod|renov)\w*|[dy]ob|model|vintage|founded|cohort"
+)
+_PARTS: dict[DatePart, re.Pattern[str]] = {
+    "month": re.compile(r"month|mo|mon|mnth|mm|monat|mois|mes"),
+    "day": re.compile(r"day|dd|day of month"),
+    "hour": re.compile(r"hour|hr|hh"),
+    "quarter": re.compile(r"quarter|qtr|q"),
+    "week": re.compile(r"week|wk"),
+}
+_FEW_INSTANTS = 12
+_ENOUGH_INSTANTS = 36  # To go forward, though the rows are no series.
+_MOSTLY = 0.9
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    name: str
+    times: Floats  # Of the usable rows.
+    is_certain: bool  # That it holds dates, in whatever order the rows are.
+    form: DateFormat | None = None  # Dates and whole years need none.
+    parts: dict[DatePart, str] = field(default_factory=dict)
+
+    @property
+    def is_in_order(self) -> bool:
+        """Sorted either way, as a whole or within each of several series."""
+        steps = np.diff(self.times[~np.isnan(self.times)])
+        forward, back = int((steps > 0).sum()), int((steps < 0).sum())
+        return min(forward, back) <= (1 - _MOSTLY) * (forward + back)
+
+    @property
+    def is_series(self) -> bool:
+        """Evenly spaced, with about as many rows at each instant."""
+        instants, counts = np.unique(self.times[~np.isnan(self.times)], return_counts=True)
+        is_even = abs(np.diff(instants) / spacing_of(instants) - 1) < 0.15
+        is_full = abs(counts / np.median(counts) - 1) < 0.15
+        return bool(is_even.mean() > 0.7 and is_full.mean() > 0.7)
+
+    @property
+    def orders_rows(self) -> bool:
+        is_long = len(instants_of(self.times)) >= _ENOUGH_INSTANTS
+        if self.is_certain:
+            return is_long or self.is_series
+        if self.form is None:  # Cars and films are sorted by their year too.
+            return self.is_series and self.is_in_order
+        return self.is_series or (is_long and self.is_in_order)
+
+
+def time_columns(data: ModellingData) -> list[TimeColumn]:
+    """The features that could order the rows. Of those that give one order, only the finest."""
+    found = [
+        own
+        for column in data.inputs.numeric
+        if not any(map(_ATTRIBUTE.fullmatch, words_in(column.name)))
+        and (own := as_time(column.name, data))
+        and np.isnan(own.times).mean() <= 1 - _MOSTLY
+        and len(instants_of(own.times)) >= _FEW_INSTANTS
+    ]
+    found.sort(key=lambda own: (-len(instants_of(own.times)), own.form is not None))
+    return found[:1] + [own for own in found[1:] if not _follows(own.times, found[0].times)]
+
+
+def as_time(name: str, data: ModellingData) -> TimeColumn | None:
+    column, rows = data.table.columns[position := data.table.positions[name]], data.sample.rows
+    if column.kind == "date":
+        return TimeColumn(name, data.table.numbers(name)[rows], is_certain=True)
+    words = words_in(name)
+    is_year = any(map(_YEAR.fullmatch, words))
+    is_named = is_year or any(map(_TIME.fullmatch, words))
+    if (not is_named and abs(data.table.values[rows[0], position]) < 1000) or column.notation.unit:
+        return None
+    numbers = data.table.numbers(name)[rows]
+    if len(values := instants_of(numbers)) < 2 or (hint_in(name) == Hint.ID and not is_named):
+        return None
+    if values[0] >= 1500 and values[-1] <= 2200 and not (values % 1).any():
+        return _years(name, numbers, data) if is_year or (is_named and len(words) == 1) else None
+    for form, is_evident in _formats(values):
+        if (is_named or is_evident) and not np.isnan(to_days(values, form, {})).any():
+            is_certain = is_named and (is_evident or "date" in name.lower() or form in TICKS)
+            return TimeColumn(name, to_days(numbers, form, {}), is_certain, form)
+    return None
+
+
+def _formats(values: Floats) -> Iterator[tuple[DateFormat, bool]]:
+    """Each that suits their size, and whether these distinct values show it without a name."""
+    low, high, steps = values[0], values[-1], np.diff(values)
+    are_many = len(values) >= 2 * _FEW_INSTANTS
+    if low >= 1500 and high <= 2200:
+        months = 12 * steps
+        if (abs(months - months.round()) < 0.13).all() and months.min() > 0.8:
+            yield "year_in_months", are_many and round(months.min()) in (1, 3) and months.max() < 4
+        yield "decimal_year", False
+    if low >= 15_000 and high <= 60_000:  # 1941 to 2064.
+        yield "excel", False
+    if low >= 1800_01 and high <= 2100_12:
+        yield "yyyymm", are_many
+    if low >= 1800_01_01 and high <= 2100_12_31:
+        yield "yyyymmdd", are_many and high - low > 31
+    for form, ticks in TICKS.items():
+        if 1e7 <= max(high, -low) / ticks < 1e10:
+            on_the_minute = not (values / ticks % 60).any()
+            if on_the_minute or (low / ticks > 3e8 and high / ticks < 4.2e9):  # 1979 to 2103.
+                yield form, are_many and on_the_minute
+
+
+def _years(name: str, years: Floats, data: ModellingData) -> TimeColumn:
+    """With the columns that are named alike, such as `sale_month` beside `sale_year`."""
+    rest = [word for word in words_in(name) if not _YEAR.fullmatch(word)]
+    names = [c.name for c in data.inputs.numeric] + [c.name for c in data.inputs.categorical]
+    own_words = {" ".join(w for w in words_in(other) if w not in rest): other for other in names}
+    named = {
+        part: other
+        for part, pattern in _PARTS.items()
+        for words, other in own_words.items()
+        if pattern.fullmatch(words) and set(rest) <= set(words_in(other))
+    }
+    cells = {part: part_numbers(data.table, c)[data.sample.rows] for part, c in named.items()}
+    ways: list[list[DatePart]] = [["month", "day", "hour"], ["month", "day"], ["week"]]
+    for parts in [*ways, ["month"], ["quarter"]]:
+        if named.keys() >= set(parts):
+            own = {part: cells[part] for part in parts}
+            days = to_days(years, "year", own)
+            is_whole = "day" not in own or np.nanmax(own["day"]) > 7  # Not a day of the week.
+            if is_whole and (np.isnan(days) == np.isnan(sum(own.values(), years))).all():
+                return TimeColumn(name, days, False, "year", {part: named[part] for part in parts})
+    return TimeColumn(name, years, is_certain=False)
+
+
+def _follows(times: Floats, finer: Floats) -> bool:
+    return not (np.diff(times[np.argsort(finer, kind="stable")]) < 0).any()

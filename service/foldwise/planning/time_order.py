@@ -1,0 +1,134 @@
+"""Whether a selection goes forward in time, by which column, and how far ahead it tests."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.data.sample import Sample
+from foldwise.data.table import Table
+from foldwise.data.timeline import Timeline, cells_of, ids_of, instants_of
+from foldwise.errors import quoted
+from foldwise.fields import Notice, notice
+from foldwise.ingest.numeric_dates import with_dates
+from foldwise.planning.modelling_data import ModellingData
+from foldwise.planning.schemes import DEFAULT_FOLDS
+from foldwise.planning.time_columns import TimeColumn, as_time, time_columns
+from foldwise.schemas.selection_request import SelectionSpec, ValidationSpec
+from foldwise.wording import listed
+
+_FORMS = {
+    "excel": "Excel's serial dates",
+    "yyyymmdd": "dates such as 20240131",
+    "yyyymm": "months such as 202401",
+    "decimal_year": "decimal years",
+    "year_in_months": "decimal years",
+}
+_MOST_KEY_FEATURES = 50  # Searched for those that name a series.
+
+
+def in_time_order(
+    spec: SelectionSpec, data: ModellingData, read: Callable[[SelectionSpec, Table], ModellingData]
+) -> tuple[SelectionSpec, ModellingData, list[Notice]]:
+    """The request with its order settled, and the data with that column as its timeline."""
+    how, column, notices = _order(spec, data)
+    if (name := how.order_by) is None:
+        return spec, data, notices
+    data.table.column(name, "/validation/order_by")
+    fields: dict[str, object] = {}
+    if column and column.form:
+        table = with_dates(data.table, name, column.form, column.parts, data.sample.rows)
+        ignored = [*spec.ignore, *column.parts.values()]
+        again = read(spec.model_copy(update={"ignore": ignored}), table)
+        data = replace(again, missing=data.missing, notices=data.notices)
+        fields = {"date_format": column.form, "date_parts": column.parts}
+    instants = instants_of(data.table.numbers(name)[data.sample.rows])
+    if _forecasts(spec) and len(instants) > 1:
+        # By default the folds together test the later half of the history.
+        folds = max(how.folds or DEFAULT_FOLDS, (spec.assessment and spec.assessment.folds) or 0)
+        horizon = how.horizon or max((len(instants) - (how.gap or 0)) // (2 * folds), 1)
+        how = how.model_copy(update={"horizon": horizon})
+        # The longest such stretch, since months and weekends vary.
+        steps = min(horizon + (how.gap or 0), len(instants) - 1)
+        reach = (instants[steps:] - instants[:-steps])[-DEFAULT_FOLDS * steps :].max()
+        fields["horizon_end"] = float(instants[-1] + reach)
+    for feature, own in enumerate(data.inputs.numeric):
+        if own.name == name:
+            timeline = Timeline(feature, own.kind == "date", _series(data.sample, feature))
+            data = replace(data, timeline=timeline, time_fields=fields)
+    return spec.model_copy(update={"validation": how}), data, notices
+
+
+def _order(
+    spec: SelectionSpec, data: ModellingData
+) -> tuple[ValidationSpec, TimeColumn | None, list[Notice]]:
+    """The validation to use, and its `order_by` if that is a feature to be read as time."""
+    asked = spec.validation or ValidationSpec()
+    if asked.order_by is not None:
+        is_feature = any(column.name == asked.order_by for column in data.inputs.numeric)
+        found = as_time(asked.order_by, data) if is_feature and _forecasts(spec) else None
+        return asked, found, []
+    if asked.fold_column is not None or not (columns := time_columns(data)):
+        return asked, None, []
+    plain = [column for column in columns if column.orders_rows]
+    if len(plain) > 1:
+        plain = [column for column in plain if column.is_in_order]
+    if spec.validation is None and len(plain) == 1:
+        [found] = plain
+        message = (
+            f"{_holding(found)}, so models were trained on earlier rows and tested on later ones. "
+            'If the order does not matter, set "validation": {"method": "kfold"}.'
+        )
+        forward = ValidationSpec(method="forward", order_by=found.name)
+        return forward, found, [notice("validated_forward", message)]
+    names = [column.name for column in plain or columns]
+    are = "are" if plain or columns[0].is_certain else "may be"
+    message = (
+        f"Rows were shuffled although there {are} dates in {listed(names)}, so the estimate does "
+        'not cover the future. For that, set "validation": {"method": "forward", "order_by": '
+        f"{json.dumps(names[0][:60], ensure_ascii=False)}}}."
+    )
+    return asked, None, [notice("shuffled_dates", message)]
+
+
+def _forecasts(spec: SelectionSpec) -> bool:
+    """A request that names its order and its models is taken at its word, unless it looks ahead."""
+    if spec.validation is None or spec.validation.horizon or not spec.models:
+        return True
+    return any(model.options().needs_timeline for model in spec.models)
+
+
+def _holding(column: TimeColumn) -> str:
+    if column.parts:
+        return f"{listed([column.name, *column.parts.values()])} together hold dates"
+    what = "dates" if column.is_certain else "years"
+    if column.form:
+        what = _FORMS.get(column.form) or f"Unix times in {column.form.removeprefix('unix_')}"
+    return f"{quoted(column.name)} holds {what}"
+
+
+def _series(sample: Sample, time: int) -> tuple[int, ...]:
+    """Features whose values recur at most instants, and together leave one row at each."""
+    instants = ids_of(cells_of(sample, time)[:, None])
+    count, numeric = int(instants.max()) + 1, len(sample.features.numeric)
+    if len(sample) < 1.2 * count:
+        return ()
+    others = [*range(numeric, numeric + len(sample.features.level_counts)), *range(numeric)]
+    cells = {own: cells_of(sample, own) for own in others[:_MOST_KEY_FEATURES] if own != time}
+    codes = {own: ids_of(x[:, None]) for own, x in cells.items() if not (x % 1 != 0).any()}
+    chosen: list[int] = []
+    ids, told_apart = np.zeros(len(sample), np.int64), count
+    while told_apart < 0.98 * len(sample):
+        options = []
+        for feature, own in codes.items():
+            if own.max() * count <= 2 * len(sample):
+                joined = ids_of(np.column_stack((ids, own)))
+                filled, series = len(np.unique(joined * count + instants)), int(joined.max()) + 1
+                if filled > 1.1 * told_apart and 2 * filled >= series * count:
+                    options.append((filled / series, filled, -feature, joined))
+        if not options:
+            return ()
+        _, told_apart, feature, ids = max(options, key=lambda option: option[:3])
+        chosen.append(-feature)
+    return tuple(chosen)

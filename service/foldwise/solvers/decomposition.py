@@ -1,0 +1,80 @@
+"""How much each component of a seasonal basis matters, by the marginal likelihood.
+
+Ridge at λ = 1 is the posterior mean if each column is as high as its weight's prior deviation, in
+deviations of the noise. MacKay's (1992) fixed point finds those heights, one for each component.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from foldwise.data.arrays import Floats, Ints
+from foldwise.data.components import Layout, discounted
+from foldwise.data.sample import Sample
+from foldwise.data.timeline import Timeline
+from foldwise.solvers.design import Design
+
+_ROUNDS = 15
+_FIRST_HEIGHT = 2.0
+_INERTIA = 0.02  # In degrees of freedom. It keeps a component that the rows say nothing about.
+_NEGLIGIBLE = 0.02  # Likewise. A component with fewer is dropped, which saves every fit its time.
+_MOST_SIGNAL = 1e9  # Of a column's sum of squares, so that an exact series can still be solved.
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    layout: Layout
+    heights: Mapping[str, float]  # By component.
+    half_life: float | None
+
+    @classmethod
+    def learn(
+        cls, sample: Sample, timeline: Timeline, half_life: float | None, *, slopes: bool
+    ) -> "Decomposition":
+        layout = Layout.of(sample, timeline, slopes=slopes)
+        made, recent = layout.components(sample), discounted(sample, timeline, half_life)
+        names = [name for name, terms in made.terms.items() if terms]
+        if not names:
+            return cls(layout, {}, half_life)
+        design = Design(recent, made.encoder(dict.fromkeys(names, 1.0)), intercept=True)
+        unit = sample.weights.mean()
+        gram = design.centred(design.gram())[1] / unit
+        groups = np.repeat(np.arange(len(names)), [len(made.terms[name]) for name in names])
+        heights = likeliest_heights(gram, groups, recent.total_weight / unit).tolist()
+        return cls(layout, {n: h for n, h in zip(names, heights, strict=True) if h}, half_life)
+
+    def design(self, sample: Sample, intercept: bool) -> Design:
+        encoder = self.layout.components(sample).encoder(self.heights)
+        return Design(discounted(sample, self.layout.timeline, self.half_life), encoder, intercept)
+
+    @property
+    def gloss(self) -> str:
+        seasons = [c for c in self.layout.cycles if any(n.startswith(c) for n in self.heights)]
+        trend = "a trend" if {"slope", "bends"} & self.heights.keys() else "a moving level"
+        return f"{trend} and the seasons of the {' and '.join(seasons)}" if seasons else trend
+
+
+def likeliest_heights(gram: Floats, groups: Ints, rows: float) -> Floats:
+    """`gram` is of the centred [X, Y], and `groups` gives each column of X its component."""
+    width, count = len(groups), int(groups.max()) + 1
+    total = float(gram.diagonal()[width:].sum())
+    if not total > 0:
+        return np.zeros(count)
+    most = _MOST_SIGNAL / np.bincount(groups, gram.diagonal()[:width]).clip(1e-9)
+    variances = np.minimum(_FIRST_HEIGHT**2, most)
+    for step in range(_ROUNDS):
+        if not len(kept := np.flatnonzero(variances[groups])):
+            break
+        heights = np.sqrt(variances[groups[kept]])
+        precision = gram[np.ix_(kept, kept)] * heights * heights[:, None] + np.eye(len(kept))
+        root = scipy.linalg.lapack.dtrtri(np.linalg.cholesky(precision), lower=1)[0]
+        whitened = root @ (gram[kept, width:] * heights[:, None])
+        noise = max(total - (whitened**2).sum(), 1e-12 * total) / max(rows - 1, 1)
+        squares = ((root.T @ whitened) ** 2).sum(axis=1) / noise
+        freedom = np.bincount(groups[kept], 1 - (root**2).sum(axis=0), count).clip(0)
+        ratios = (np.bincount(groups[kept], squares, count) + _INERTIA) / (freedom + _INERTIA)
+        variances = np.minimum(variances * ratios, most)
+        variances[(freedom < _NEGLIGIBLE) & (ratios <= 1) & (step > 2)] = 0
+    return np.asarray(np.sqrt(variances))
