@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.sample import Sample
+from foldwise.describe.time import BASELINES
 from foldwise.errors import quoted
 from foldwise.fields import Notice, notice
 from foldwise.planning.modelling_data import ModellingData
@@ -53,7 +54,8 @@ def _no_better(metric: Metric, estimates: dict[str, MetricResult]) -> Notice:
             f"Yet it does rank the rows, with an AUC of {number(estimates['auc'].value)}. Use its "
             "probabilities, or choose a 'metric' or 'threshold' that reflects what mistakes cost."
         )
-    cause = f"By {metric.name}, the model is not clearly better than one that ignores the features."
+    baseline = BASELINES[estimates[metric.name].baseline_kind]
+    cause = f"By {metric.name}, the model is not clearly better than {baseline}."
     return notice("no_better_than_baseline", f"{cause} {advice}")
 
 

@@ -20,6 +20,7 @@ from foldwise.describe.summary import summarise
 from foldwise.finite import finite
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.plan import Plan
+from foldwise.planning.windows import forecasts_to_beat
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.datasets import ColumnSummary
 from foldwise.schemas.selection_response import (
@@ -43,7 +44,8 @@ def describe_selection(
     data, include, method = plan.data, plan.spec.include, plan.splits.assessment.method
     assert method is not None
     metrics = plan.procedure.criterion.reported.items()
-    results = {name: estimate(m, evidence, fold_means=method == "none") for name, m in metrics}
+    naive, fold_means = forecasts_to_beat(plan), method == "none"
+    results = {name: estimate(m, evidence, naive, fold_means=fold_means) for name, m in metrics}
     confusion, roc = _class_results(data, choice, evidence)
     calibration = describe_calibration(evidence, data.target.output_labels) if confusion else None
     [first, *others] = choice.model.members
@@ -83,6 +85,7 @@ def _describe_result(result: MetricResult) -> MetricEstimate:
         low=finite(result.low),
         high=finite(result.high),
         baseline=finite(result.baseline),
+        baseline_kind=result.baseline_kind,
     )
 
 

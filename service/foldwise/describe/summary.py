@@ -2,6 +2,7 @@
 
 import math
 
+from foldwise.describe.time import BASELINES, later_rows
 from foldwise.errors import quoted
 from foldwise.planning.plan import Plan
 from foldwise.schemas.classification import ByCosts, Confusion
@@ -33,7 +34,7 @@ def summarise(
         if estimates[plan.procedure.criterion.metric.name].beats_baseline
         else "not clearly better than"
     )
-    result += f", {contrast} {number(estimate.baseline)} for a model that ignores the features"
+    result += f", {contrast} {number(estimate.baseline)} for {BASELINES[estimate.baseline_kind]}"
     if confusion and None not in (confusion.sensitivity, confusion.false_positive_rate):
         result += f"; {_rates(plan, confusion)}"
     if plan.splits.optimistic:
@@ -78,7 +79,7 @@ def _new_rows(plan: Plan) -> str:
     if test and test.sample.observations is not plan.data.sample.observations:
         return "new rows like the test set's"
     if how.order_by is not None:
-        return f"later rows, by {quoted(how.order_by)}"
+        return later_rows(plan)
     if how.group_by is not None:
         return f"rows from new groups of {quoted(how.group_by)}"
     if how.fold_column is not None:

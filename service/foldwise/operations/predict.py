@@ -85,12 +85,15 @@ def _outside_range(model: ModelDocument, features: Features, notices: list[Notic
     # Null becomes NaN, and like a missing cell it is never beyond anything.
     low = np.array([column.low for column in model.numeric], dtype=float)
     high = np.array([column.high for column in model.numeric], dtype=float)
+    high = np.fmax(high, np.array([column.horizon_end for column in model.numeric], dtype=float))
     rows, names = _find(model, features, lambda cells: (cells < low) | (cells > high))
     if len(rows):
         message = (
             f"{listed(names)}: beyond the training range in {some_rows(rows)}. The error "
             "estimate and intervals do not cover such rows. Check their units, or select again."
         )
+        if any(own.horizon_end is not None and own.name in names for own in model.numeric):
+            message += " A longer 'horizon' makes the estimate reach further ahead."
         notices.append(notice("outside_training_range", message))
     found: list[int] = rows.tolist()
     return found

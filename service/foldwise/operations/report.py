@@ -11,8 +11,9 @@ from foldwise.describe.coefficients import level_name, terms
 from foldwise.model.dependence import dependence
 from foldwise.operations.select import Selection
 from foldwise.planning.modelling_data import ModellingData
+from foldwise.planning.windows import orders_by_date, windows
 from foldwise.report.selection import selection_page
-from foldwise.report.traces import CoefficientPath, Dependence, Traces
+from foldwise.report.traces import CoefficientPath, Dependence, History, Traces
 from foldwise.selection.choice import Choice
 from foldwise.selection.diagnostics import trace
 from foldwise.selection.trials import best_of
@@ -40,9 +41,19 @@ def report_on(selection: Selection) -> bytes:
             path = CoefficientPath(entry, names, lambdas, values)
     rows = slice(len(evidence.rows))
     held_out = evidence.truth.targets[0, rows], evidence.scores.values[0, rows]
-    return selection_page(
-        selection.response, Traces(training_scores, path, _curves(selection), *held_out)
-    )
+    traces = Traces(training_scores, path, _curves(selection), *held_out, _history(selection))
+    return selection_page(selection.response, traces)
+
+
+def _history(selection: Selection) -> History | None:
+    plan, evidence = selection.plan, selection.evidence
+    if plan.data.target.labels or not (pairs := windows(plan)):
+        return None
+    times = np.concatenate([own.times for own in pairs[-1]])  # The last fold spans them all.
+    actual = np.concatenate([own.sample.targets[0] for own in pairs[-1]])
+    predicted = [evidence.scores.values[0, fold] for fold in evidence.truth.folds]
+    folds = [(future.times, own) for (_, future), own in zip(pairs, predicted, strict=True)]
+    return History(plan.splits.how.order_by or "", orders_by_date(plan), times, actual, folds)
 
 
 def _curves(selection: Selection) -> list[Dependence]:

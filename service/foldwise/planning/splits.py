@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.data.arrays import Ints
+from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Sample
 from foldwise.data.table import Table
 from foldwise.errors import UnusableError
@@ -28,6 +28,7 @@ class TestSet:
     sample: Sample
     clusters: Ints | None
     overlaps_training: bool = False
+    times: Floats | None = None  # Its rows' `order_by`.
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def plan_splits(
     elif assessment.fraction is not None:
         set_aside = scheme_with(how.folds or schemes.DEFAULT_FOLDS).set_aside(assessment.fraction)
         aside = Validation.of(sample, set_aside, criterion)
-        test = TestSet(sample.take(aside.splits.tests[0]), aside.clusters)
+        later = sample.take(aside.splits.tests[0])
+        test = TestSet(later, aside.clusters, times=_times(data.table, later, how))
         sample = aside.splits.training(sample, 0)
 
     fit_folds = partial(_fit_folds, sample=sample, criterion=criterion)
@@ -104,7 +106,14 @@ def _separate_test_set(
 ) -> tuple[TestSet, list[Notice]]:
     table, sample, notices = data.test_sample(table, weights, limits)
     overlaps, more = overlap_with_training(how, sample, table, data)
-    return TestSet(sample, schemes.clusters_in(table, sample.rows, how), overlaps), notices + more
+    clusters = schemes.clusters_in(table, sample.rows, how)
+    return TestSet(sample, clusters, overlaps, _times(table, sample, how)), notices + more
+
+
+def _times(table: Table, sample: Sample, how: ValidationSpec) -> Floats | None:
+    if how.order_by is None or how.order_by not in table.positions:
+        return None
+    return table.numbers(how.order_by)[sample.rows]
 
 
 def _filled_assessment(

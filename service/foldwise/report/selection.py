@@ -2,6 +2,7 @@
 
 from foldwise.report import choice, outcomes
 from foldwise.report.effects import effects
+from foldwise.report.history import history_plot
 from foldwise.report.importance import ranking
 from foldwise.report.page import render
 from foldwise.report.traces import Traces
@@ -32,6 +33,7 @@ def selection_page(response: SelectionResponse, traces: Traces) -> bytes:
         mistakes=confusion and outcomes.commonest_mistakes(confusion),
         misses=None if confusion else outcomes.misses(traces.actual, traces.predicted, target),
         shown_terms=_shown_terms(response),
+        history=traces.history and history_plot(traces.history, target),
         request=response.spec.model_dump_json(indent=2, exclude_none=True),
     )
 

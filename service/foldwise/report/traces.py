@@ -27,9 +27,21 @@ class Dependence:
 
 
 @dataclass(frozen=True)
+class History:
+    """A regression's target through time."""
+
+    name: str
+    is_date: bool
+    times: Floats
+    actual: Floats
+    folds: list[tuple[Floats, Floats]]  # The times and predictions of each one's held-out rows.
+
+
+@dataclass(frozen=True)
 class Traces:
     training_scores: dict[float, float]  # By λ, at the winner's other settings.
     path: CoefficientPath | None
     dependences: list[Dependence]
     actual: Floats  # With `predicted`, the held-out rows behind the estimate of a regression.
     predicted: Floats
+    history: History | None = None

@@ -12,6 +12,7 @@ from foldwise.schemas.datasets import ColumnSummary
 from foldwise.schemas.models import FamilyName
 from foldwise.schemas.predictions import Predictions
 from foldwise.schemas.selection_request import SelectionSpec
+from foldwise.selection.naive import NaiveKind
 
 
 class Term(TypedDict):  # Not a model: there may be a million.
@@ -90,7 +91,9 @@ class MetricEstimate(Schema):
     """With `high`, a 95% interval."""
     high: float | None
     baseline: float | None
-    """What a model that ignores the features scores."""
+    """What a model that ignores the features scores; or under `forward`, a naive forecast."""
+    baseline_kind: NaiveKind = "constant"
+    """Under `forward`, whichever did best: a constant, or repeating the last value or season."""
 
 
 class Estimate(Schema):

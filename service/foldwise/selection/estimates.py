@@ -7,16 +7,19 @@ results moved from the outer folds to all rows. benchmarks/calibration.py checks
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
 
+from foldwise.data.arrays import Floats
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.baselines import beside_baseline
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
-from foldwise.selection.truth import Truth
+from foldwise.selection.naive import NaiveKind
+from foldwise.selection.truth import HeldOut, Truth
 
 _WIDENING = 1.1  # Chosen by that simulation.
 
@@ -30,13 +33,21 @@ class MetricResult:
     high: float
     baseline: float
     beats_baseline: bool  # By a one-sided paired test, at 5%.
+    baseline_kind: NaiveKind
 
 
-def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> MetricResult:
+def estimate(
+    metric: Metric, evidence: Evidence, naive: Mapping[NaiveKind, Floats], *, fold_means: bool
+) -> MetricResult:
     """Rows are pooled, unless `fold_means` is set or the metric ranks scores."""
     by_folds = fold_means and metric.scale != "r2"
     truth = (metric.usable_folds if by_folds else metric.estimating)(evidence.truth)
     both = beside_baseline(evidence.held_out, evidence.truth, evidence.baselines, metric.baseline)
+    kind: NaiveKind = "constant"
+    if naive:  # Hindsight picks the baseline, so that it is as hard to beat as any.
+        rivals = np.concatenate((both.scores[1:], np.array([*naive.values()])[:, None]))
+        best = int(metric.as_loss(metric.by_fold(truth, HeldOut(rivals)).sum(axis=1)).argmin())
+        both.scores[1], kind = rivals[best], [kind, *naive][best]
     value, baseline = (metric.by_fold(truth, both).sum(axis=1) / truth.fold_count).tolist()
     deviations = metric.deviations(truth, both)
     deviations[1] -= deviations[0]
@@ -59,7 +70,7 @@ def estimate(metric: Metric, evidence: Evidence, *, fold_means: bool) -> MetricR
     beats_baseline = gain > max(1e-9 * abs(baseline), one_sided * paired_error)
     if paired_error < 1e-12 * gain:  # A few rows can agree by chance.
         beats_baseline = beats_baseline and not low <= baseline <= high
-    return MetricResult(value, low, high, baseline, beats_baseline)
+    return MetricResult(value, low, high, baseline, beats_baseline, kind)
 
 
 @lru_cache(maxsize=64)
