@@ -14,6 +14,7 @@ from foldwise.data.kernels import Rbf
 from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Features
+from foldwise.data.seasons import Seasonal
 
 
 def features_used(fit: Fit, features: Features) -> Bools:
@@ -32,9 +33,12 @@ def pruned(fit: Fit, features: Features, kept: Bools) -> Fit:
     chosen = set(np.flatnonzero(kept).tolist())
     columns = [j for j, own in enumerate(_sources(fit.encoder, features)) if chosen.issuperset(own)]
     if isinstance(preparation, Curves):
-        places, curves = (kept.cumsum() - 1).tolist(), [preparation.curves[j] for j in columns]
-        encoder = Encoder(Curves([own._replace(feature=places[own.feature]) for own in curves]))
+        places = (kept.cumsum() - 1).tolist()
+        curves = preparation.curves if basis else [preparation.curves[j] for j in columns]
+        moved = [own._replace(feature=places[own.feature]) for own in curves]
+        encoder = Encoder(Curves(moved), basis)
     else:
+        assert not isinstance(basis, Seasonal)
         numbers = kept[: len(features.numeric)]
         scaling = preparation.fill, preparation.centre, preparation.factor
         basis = basis and replace(basis, numeric=int(numbers.sum()))
@@ -55,6 +59,8 @@ def _sources(encoder: Encoder, features: Features) -> list[tuple[int, ...]]:
     if isinstance(basis, Rbf):
         return [tuple(range(numeric + len(counts)))] * encoder.width(features)
     if isinstance(encoder.preparation, Curves):
-        return [(curve.feature,) for curve in encoder.preparation.curves]
+        sources: list[tuple[int, ...]] = [(curve.feature,) for curve in encoder.preparation.curves]
+        return [tuple({own for (own,) in sources})] * encoder.width(features) if basis else sources
+    assert not isinstance(basis, Seasonal)
     numbers = (basis or Polynomial(1, numeric)).monomials()
     return numbers + [(numeric + j,) for j, count in enumerate(counts) for _ in range(count)]

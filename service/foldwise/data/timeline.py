@@ -33,8 +33,8 @@ class Timeline:
 def cells_of(sample: Sample, feature: int) -> Floats:
     features = sample.features
     if feature < len(features.numeric):
-        return features.values[sample.rows, features.numeric[feature]]
-    return features.codes[sample.rows, feature - len(features.numeric)].astype(float)
+        return np.asarray(features.values[sample.rows, features.numeric[feature]])
+    return np.asarray(features.codes[sample.rows, feature - len(features.numeric)], float)
 
 
 def ids_of(keys: Floats) -> Ints:

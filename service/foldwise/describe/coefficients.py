@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.fit import Fit
-from foldwise.data.kernels import Rbf
 from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
 from foldwise.data.table import Label, level_key
@@ -18,7 +17,7 @@ from foldwise.schemas.selection_response import Coefficients
 def coefficients(fit: Fit, data: ModellingData) -> list[list[Coefficients] | None]:
     """For each λ, one formula an output; None where it is not finite."""
     basis, preparation = fit.encoder.basis, fit.encoder.preparation
-    assert isinstance(preparation, Preparation) and not isinstance(basis, Rbf)
+    assert isinstance(preparation, Preparation) and isinstance(basis, Polynomial | None)
     names, order = terms(basis, data)
     values = fit.weights.copy()
     if basis is None:

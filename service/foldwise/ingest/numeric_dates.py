@@ -14,6 +14,7 @@ from foldwise.model.inputs import DateFormat, DatePart
 TICKS: dict[DateFormat, float] = {"unix_s": 1, "unix_ms": 1e3, "unix_us": 1e6, "unix_ns": 1e9}
 _EXCEL_1970 = 25_569
 _SECONDS_A_DAY = 86_400
+_FURTHEST = 150_000  # Days from 1970.
 _ROUNDING = 0.06  # Of a month, in a year written with two decimals.
 
 
@@ -45,12 +46,15 @@ def part_numbers(table: Table, name: str) -> Floats:
 
 @np.errstate(all="ignore")
 def to_days(numbers: Floats, form: DateFormat, parts: Mapping[DatePart, Floats]) -> Floats:
-    """NaN where they make no date from the year 1000 to 2999."""
-    if form in TICKS or form == "excel":
-        seconds = numbers / TICKS[form] if form in TICKS else (numbers - _EXCEL_1970) * 86_400
-        days = (seconds if form in TICKS else seconds.round()) / _SECONDS_A_DAY
-        # Another unit would be out by a factor of a thousand.
-        return np.where(abs(days) < 150_000, days, np.nan)
+    """NaN where they make no date."""
+    if form in TICKS:
+        days = numbers / TICKS[form] / _SECONDS_A_DAY
+        # Another unit is out by a factor of a thousand: far too late, or all in early 1970.
+        is_too_small = len(days) and 0 < np.fmax.reduce(abs(days)) < 50 and (days % 1 > 0).any()
+        return np.where((abs(days) < _FURTHEST) & ~np.bool_(is_too_small), days, np.nan)
+    if form == "excel":
+        days = np.round((numbers - _EXCEL_1970) * _SECONDS_A_DAY) / _SECONDS_A_DAY
+        return np.where(abs(days) < _FURTHEST, days, np.nan)
     if form == "yyyymmdd":
         return _calendar(numbers // 10_000, numbers // 100 % 100, numbers % 100)
     if form == "yyyymm":
@@ -66,7 +70,8 @@ def to_days(numbers: Floats, form: DateFormat, parts: Mapping[DatePart, Floats])
         mondays = fourth - (fourth + 3) % 7 + 7 * (parts["week"] - 1)
         return np.where(np.isin(parts["week"], range(54)), mondays, np.nan)
     months = 3 * parts["quarter"] - 2 if "quarter" in parts else parts.get("month", 1)
-    hours = np.where(np.isin(hours := parts.get("hour", 0), range(25)), hours, np.nan)
+    hours = parts.get("hour", np.zeros(1))
+    hours = np.where(np.isin(hours, range(25)), hours, np.nan)
     return np.asarray((24 * _calendar(numbers, months, parts.get("day", 1)) + hours) / 24)
 
 

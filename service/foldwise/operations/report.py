@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.fit import Fit
-from foldwise.data.kernels import Rbf
+from foldwise.data.polynomial import Polynomial
 from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Sample
 from foldwise.describe.coefficients import level_name, terms
@@ -89,7 +89,7 @@ def _shown_lambdas(choice: Choice, entry: int) -> Floats:
 def _standardised(fit: Fit, sample: Sample, data: ModellingData) -> tuple[list[str], Floats]:
     """Terms and their weights, which compare once every column has standard deviation 1."""
     basis, preparation = fit.encoder.basis, fit.encoder.preparation
-    assert isinstance(preparation, Preparation) and not isinstance(basis, Rbf)
+    assert isinstance(preparation, Preparation) and isinstance(basis, Polynomial | None)
     spreads = np.sqrt(preparation.variances(sample))
     if basis:
         products = [spreads[list(monomial)].prod() for monomial in basis.monomials()]

@@ -139,7 +139,8 @@ def _years(name: str, years: Floats, data: ModellingData) -> TimeColumn:
     }
     cells = {part: part_numbers(data.table, c)[data.sample.rows] for part, c in named.items()}
     ways: list[list[DatePart]] = [["month", "day", "hour"], ["month", "day"], ["week"]]
-    for parts in [*ways, ["month"], ["quarter"]]:
+    ways += [["month"], ["quarter"]]
+    for parts in ways:
         if named.keys() >= set(parts):
             own = {part: cells[part] for part in parts}
             days = to_days(years, "year", own)

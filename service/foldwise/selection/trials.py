@@ -93,7 +93,9 @@ def _exponentiate(held_out: Floats, validation: Validation, estimator: Estimator
     if not estimator.options.transform:
         return shifts
     ceiling = estimator.log_ceiling(validation.sample)
-    if validation.criterion.metric.baseline == "mean" and estimator.quantile in (None, 0.5):
+    wants_mean = validation.criterion.metric.baseline == "mean"
+    # What a forecast missed by in the past is mostly drift, which says little of the next miss.
+    if wants_mean and estimator.quantile in (None, 0.5) and not estimator.options.needs_timeline:
         totals = np.exp(np.minimum(held_out[:, 0], ceiling)) @ truth.weights
         shifts = np.log(truth.targets[0] @ truth.weights / totals)
     np.exp(np.minimum(held_out + shifts[:, None, None], ceiling), out=held_out)

@@ -177,7 +177,7 @@ class Linear(Estimator):
         if self.is_additive:  # Ramps have the same scale whatever the data.
             return 100 * sample.weights.mean(), sample.total_weight * sample.features.width / 10
         if self.options.needs_timeline:  # Its heights were learned for a λ of the mean weight.
-            return 1e4 * sample.weights.mean(), sample.weights.mean() / 10
+            return 100 * sample.weights.mean(), sample.weights.mean()
         preparation, has_basis = self.prepare(sample), self.options.basis is not None
         some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _PROBE_ROWS))
         design, weakness = self.design(some, preparation), 1.0

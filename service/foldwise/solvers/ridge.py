@@ -44,6 +44,9 @@ class Ridge(Linear):
         return self.is_additive and can_share(len(sample), self.width(sample, len(sample)), splits)
 
     def lambda_range(self, sample: Sample) -> LambdaRange:
+        if self.options.needs_timeline:  # A few windows of time tell less than the likelihood did.
+            weight = float(sample.weights.mean())
+            return LambdaRange(weight / 10**0.5, weight * 10**0.5, per_decade=2, floor=None)
         least, total = self.column_scales(sample)
         return LambdaRange(1e-4 * least, 1e2 * total, per_decade=4, floor=1e-16 * least)
 
