@@ -51,6 +51,13 @@ def draw(seed):
         {"method": "holdout", "fraction": 0.4},
         {"method": "loo"},
         {"method": "forward", "order_by": "t", "folds": 2, "gap": pick(0, 1)},
+        {
+            "method": "forward",
+            "order_by": "t",
+            "folds": 2,
+            "horizon": pick(4, 7),
+            "gap": pick(0, 1),
+        },
         {"fold_column": "fold"},
     )
     suitable = ["auc", "error", "balanced_error", "f1", "average_precision", "log_loss", "brier"]

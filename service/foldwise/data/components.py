@@ -22,7 +22,7 @@ from foldwise.data.timeline import DAYS, Cycle, Timeline, cycles_in, instants_of
 Term = tuple[int, ...]  # Factors: a curve's index, or below 0, −1 less a cosine's or sine's.
 
 _ALL_DAYS = 2.0**22
-_STEPS, _BENDS, _DRIFTS = 24, 10, 5
+_STEPS, _BENDS, _DRIFTS = 24, 10, 7
 _HARMONICS: dict[Cycle, int] = {"day": 12, "week": 35, "year": 20}
 _DRIFTING_WAVES = 12
 _SERIES_COLUMNS = 400
@@ -30,7 +30,7 @@ _MOST_LEVELS = 200
 # In lengths of the history.
 _FUTURE = np.array([0.005, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5, 1, 2])
 _DAMPING = 0.2
-_SWING = 0.03
+_SWING = 0.06
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,8 @@ def to_days(numbers: Floats, form: DateFormat, parts: Mapping[DatePart, Floats])
         return _calendar(numbers // 10_000, numbers // 100 % 100, numbers % 100)
     if form == "yyyymm":
         return _calendar(numbers // 100, numbers % 100)
+    if form == "yyyy.mm":
+        return _calendar(numbers // 1, (100 * (numbers % 1)).round(6))
     if form == "year_in_months":
         years, months = np.divmod(np.floor(12 * numbers + _ROUNDING), 12)
         return _calendar(years, months + 1)
@@ -69,10 +71,10 @@ def to_days(numbers: Floats, form: DateFormat, parts: Mapping[DatePart, Floats])
         fourth = _calendar(numbers, 1, 4)  # Always in the first ISO week.
         mondays = fourth - (fourth + 3) % 7 + 7 * (parts["week"] - 1)
         return np.where(np.isin(parts["week"], range(54)), mondays, np.nan)
-    months = 3 * parts["quarter"] - 2 if "quarter" in parts else parts.get("month", 1)
+    months = 3 * parts["quarter"] - 2 if "quarter" in parts else parts.get("month", np.ones(1))
     hours = parts.get("hour", np.zeros(1))
     hours = np.where(np.isin(hours, range(25)), hours, np.nan)
-    return np.asarray((24 * _calendar(numbers, months, parts.get("day", 1)) + hours) / 24)
+    return np.asarray((24 * _calendar(numbers, months, parts.get("day", np.ones(1))) + hours) / 24)
 
 
 def _calendar(years: Floats, months: Floats | int = 1, days: Floats | int = 1) -> Floats:

@@ -14,6 +14,7 @@ DateFormat = Literal[
     "excel",
     "yyyymmdd",
     "yyyymm",
+    "yyyy.mm",
     "decimal_year",
     "year_in_months",
     "year",

@@ -34,6 +34,7 @@ _PARTS: dict[DatePart, re.Pattern[str]] = {
 _FEW_INSTANTS = 12
 _ENOUGH_INSTANTS = 36  # To go forward, though the rows are no series.
 _MOSTLY = 0.9
+_ONE_CLOCK = 0.99
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class TimeColumn:
 
 
 def time_columns(data: ModellingData) -> list[TimeColumn]:
-    """The features that could order the rows. Of those that give one order, only the finest."""
+    """The features that could order the rows. Of those that give one order, only the plainest."""
     found = [
         own
         for column in data.inputs.numeric
@@ -79,7 +80,8 @@ def time_columns(data: ModellingData) -> list[TimeColumn]:
         and np.isnan(own.times).mean() <= 1 - _MOSTLY
         and len(instants_of(own.times)) >= _FEW_INSTANTS
     ]
-    found.sort(key=lambda own: (-len(instants_of(own.times)), own.form is not None))
+    found.sort(key=lambda own: -len(instants_of(own.times)))
+    found.sort(key=lambda own: (not own.orders_rows, not own.is_in_order, not own.is_certain))
     return found[:1] + [own for own in found[1:] if not _follows(own.times, found[0].times)]
 
 
@@ -109,6 +111,7 @@ def _formats(values: Floats) -> Iterator[tuple[DateFormat, bool]]:
     low, high, steps = values[0], values[-1], np.diff(values)
     are_many = len(values) >= 2 * _FEW_INSTANTS
     if low >= 1500 and high <= 2200:
+        yield "yyyy.mm", are_many
         months = 12 * steps
         if (abs(months - months.round()) < 0.13).all() and months.min() > 0.8:
             yield "year_in_months", are_many and round(months.min()) in (1, 3) and months.max() < 4
@@ -144,11 +147,13 @@ def _years(name: str, years: Floats, data: ModellingData) -> TimeColumn:
         if named.keys() >= set(parts):
             own = {part: cells[part] for part in parts}
             days = to_days(years, "year", own)
-            is_whole = "day" not in own or np.nanmax(own["day"]) > 7  # Not a day of the week.
-            if is_whole and (np.isnan(days) == np.isnan(sum(own.values(), years))).all():
+            is_weekday = "day" in own and own["day"].max() <= 7 and np.ptp(own["month"]) > 0
+            if not is_weekday and (np.isnan(days) == np.isnan(sum(own.values(), years))).all():
                 return TimeColumn(name, days, False, "year", {part: named[part] for part in parts})
     return TimeColumn(name, years, is_certain=False)
 
 
-def _follows(times: Floats, finer: Floats) -> bool:
-    return not (np.diff(times[np.argsort(finer, kind="stable")]) < 0).any()
+def _follows(times: Floats, others: Floats) -> bool:
+    """As a year follows its date, or a delivery its order."""
+    are_known = ~np.isnan(times + others)
+    return bool(np.corrcoef(times[are_known], others[are_known])[0, 1] > _ONE_CLOCK)

@@ -22,6 +22,7 @@ _FORMS = {
     "excel": "Excel's serial dates",
     "yyyymmdd": "dates such as 20240131",
     "yyyymm": "months such as 202401",
+    "yyyy.mm": "months such as 2024.01",
     "decimal_year": "decimal years",
     "year_in_months": "decimal years",
 }
