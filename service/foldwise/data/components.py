@@ -29,7 +29,7 @@ _SERIES_COLUMNS = 400
 _MOST_LEVELS = 200
 # In lengths of the history.
 _FUTURE = np.array([0.005, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5, 1, 2])
-_DAMPING = 0.2
+_DAMPING = 0.25
 _SWING = 0.06
 
 

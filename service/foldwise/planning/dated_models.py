@@ -6,7 +6,7 @@ from foldwise.schemas.selection_request import Effort
 
 Keys = dict[str, object]
 
-_HALF_LIFE = 0.3  # Of the history.
+_HALF_LIFE = 0.5  # Of the history.
 _MANY_ROWS = 5000
 _MOST_FEATURES = 100
 

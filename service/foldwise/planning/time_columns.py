@@ -95,11 +95,11 @@ def as_time(name: str, data: ModellingData) -> TimeColumn | None:
     if (not is_named and abs(data.table.values[rows[0], position]) < 1000) or column.notation.unit:
         return None
     numbers = data.table.numbers(name)[rows]
-    if len(values := instants_of(numbers)) < 2 or (hint_in(name) == Hint.ID and not is_named):
+    if len(values := instants_of(numbers)) < 2 - is_year or (hint_in(name) == Hint.ID and not is_named):
         return None
     if values[0] >= 1500 and values[-1] <= 2200 and not (values % 1).any():
         return _years(name, numbers, data) if is_year or (is_named and len(words) == 1) else None
-    for form, is_evident in _formats(values):
+    for form, is_evident in _formats(values) if len(values) > 1 else ():
         if (is_named or is_evident) and not np.isnan(to_days(values, form, {})).any():
             is_certain = is_named and (is_evident or "date" in name.lower() or form in TICKS)
             return TimeColumn(name, to_days(numbers, form, {}), is_certain, form)
