@@ -2,6 +2,7 @@
 
 import re
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,30 @@ def test_hours_and_months_have_their_seasons():
         found = foldwise.select(frame[:-period], target="y", models=[SEASONAL], **UNASSESSED)
         assert f"seasons of the {cycle}" in found.summary
         assert found.predict(frame[-period:]).values == pytest.approx(pattern[:period], abs=0.05)
+
+
+def documented_evaluator():
+    page, names = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    return names["predict"]
+
+
+@pytest.mark.parametrize("size", [0, 12])
+def test_holidays_are_found_by_date_and_by_weekday_but_not_in_noise(size):
+    dates = pd.date_range("2014-01-01", "2020-12-31")
+    fourth_thursday = (dates.month == 11) & (dates.weekday == 3) & ((dates.day - 1) // 7 == 3)
+    signal = WEEK[dates.weekday] - size * (fourth_thursday | (dates.strftime("%m%d") == "1225"))
+    y = signal + np.random.default_rng(0).normal(size=len(dates))
+    y[100] += 30  # One odd day is no holiday.
+    frame = pd.DataFrame({"date": dates.astype(str), "y": y})
+    model = select(request(frame[:-60], models=[SEASONAL], include=["model"], **UNASSESSED))[
+        "model"
+    ]
+    assert len(model["members"][0]["basis"]["holidays"]) == 2 * bool(size)
+    values = predict({"model": model, "dataset": table(frame[-60:])})["values"]
+    assert values == pytest.approx(signal[-60:], abs=1.5)
+    days, evaluate = (dates[-60:] - pd.Timestamp(0)).days, documented_evaluator()
+    assert [evaluate(model, {"date": day}) for day in days] == pytest.approx(values)
 
 
 def test_a_random_walk_shows_no_skill():
@@ -162,9 +187,6 @@ def test_a_flat_trend_stops_and_a_damped_one_goes_on():
 
 @pytest.mark.parametrize("family", ["ridge", "lad", "lasso"])
 def test_the_documented_evaluator_agrees_with_the_server(client, family):
-    page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text()
-    documented = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], documented)
     frame = shops(240, 2).assign(shop=lambda own: own["shop"].map({0: "a", 1: "b"}))
     days = 19_000 + 3.25 * (np.arange(480) // 2)
     frame["date"] = (days * 86_400).astype("M8[s]").astype(str)
@@ -178,7 +200,7 @@ def test_the_documented_evaluator_agrees_with_the_server(client, family):
     reply = client.post("/v1/predictions", json={"model": model, "dataset": new}).json()
     rows = [dict(zip(new["columns"], row, strict=True)) for row in new["data"]]
     rows[1:] = [row | {"date": day} for row, day in zip(rows[1:], days[381:], strict=True)]
-    assert [documented["predict"](model, row) for row in rows] == pytest.approx(reply["values"])
+    assert list(map(partial(documented_evaluator(), model), rows)) == pytest.approx(reply["values"])
 
     damaged = deepcopy(model)
     damaged["members"][0]["basis"]["terms"][0][0] = 10_000

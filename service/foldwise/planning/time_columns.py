@@ -95,7 +95,9 @@ def as_time(name: str, data: ModellingData) -> TimeColumn | None:
     if (not is_named and abs(data.table.values[rows[0], position]) < 1000) or column.notation.unit:
         return None
     numbers = data.table.numbers(name)[rows]
-    if len(values := instants_of(numbers)) < 2 - is_year or (hint_in(name) == Hint.ID and not is_named):
+    if len(values := instants_of(numbers)) < 2 - is_year or (
+        hint_in(name) == Hint.ID and not is_named
+    ):
         return None
     if values[0] >= 1500 and values[-1] <= 2200 and not (values % 1).any():
         return _years(name, numbers, data) if is_year or (is_named and len(words) == 1) else None
