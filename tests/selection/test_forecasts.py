@@ -71,8 +71,8 @@ def documented_evaluator():
 @pytest.mark.parametrize("size", [0, 12])
 def test_holidays_are_found_by_date_and_by_weekday_but_not_in_noise(size):
     dates = pd.date_range("2014-01-01", "2020-12-31")
-    fourth_thursday = (dates.month == 11) & (dates.weekday == 3) & ((dates.day - 1) // 7 == 3)
-    signal = WEEK[dates.weekday] - size * (fourth_thursday | (dates.strftime("%m%d") == "1225"))
+    fourth_thursday = (dates.month == 11) & (dates.day_of_week == 3) & ((dates.day - 1) // 7 == 3)
+    signal = WEEK[dates.day_of_week] - size * (fourth_thursday | (dates.strftime("%m%d") == "1225"))
     y = signal + np.random.default_rng(0).normal(size=len(dates))
     y[100] += 30  # One odd day is no holiday.
     frame = pd.DataFrame({"date": dates.astype(str), "y": y})

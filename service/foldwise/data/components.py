@@ -14,12 +14,16 @@ import numpy as np
 from foldwise.data.arrays import Floats
 from foldwise.data.curves import Curve, Curves
 from foldwise.data.fit import Encoder
+from foldwise.data.holidays import Holiday
 from foldwise.data.sample import Sample
 from foldwise.data.seasons import Seasonal, Wave
 from foldwise.data.shaping import kernel_inputs, ramps
 from foldwise.data.timeline import DAYS, Cycle, Timeline, cycles_in, instants_of, spacing_of
 
-Term = tuple[int, ...]  # Factors: a curve's index, or below 0, −1 less a cosine's or sine's.
+Factor = tuple[int, int]  # Its sort, in the order that the basis has them, and its index.
+Term = tuple[Factor, ...]
+
+_CURVE, _WAVE, _HOLIDAY = range(3)
 
 _ALL_DAYS = 2.0**22
 _STEPS, _BENDS, _DRIFTS = 24, 10, 7
@@ -42,6 +46,7 @@ class Layout:
     cycles: Sequence[Cycle]
     slopes: bool
     others: Mapping[str, Sequence[Curve]]  # Components of the other features.
+    holidays: Sequence[Holiday] = ()
 
     @classmethod
     def of(cls, sample: Sample, timeline: Timeline, *, slopes: bool) -> "Layout":
@@ -62,7 +67,7 @@ class Layout:
         instants = instants_of(self.timeline.times(sample))
         instants = instants if len(instants) else np.zeros(1)
         ends, middle = (-_ALL_DAYS, _ALL_DAYS), float(instants[len(instants) // 2])
-        made = Components([Curve(self.timeline.feature, ends, ends, middle)])
+        made = Components([Curve(self.timeline.feature, ends, ends, middle)], self.holidays)
         terms, trend = made.terms, _Trend(self.timeline.feature, instants, self.span)
 
         terms["steps"] = made.factors(trend.steps(_STEPS))
@@ -75,6 +80,10 @@ class Layout:
             waves = made.seasons(cycle, _harmonics(cycle, spacing_of(instants), self.cycles))
             terms[f"{cycle} drift"] = _products(drifts, waves[:_DRIFTING_WAVES])
             leading += waves[:6]
+        terms["holidays"] = [((_HOLIDAY, at),) for at in range(len(self.holidays))]
+        # A holiday changes less where it falls on a weekend, and at night.
+        days = [terms.get(f"{cycle} 1", []) for cycle in ("week", "day")]
+        terms["holiday shapes"] = _products(terms["holidays"], days[0] + days[1])
         for name, curves in self.others.items():
             terms[name] = made.factors(curves)
 
@@ -91,18 +100,19 @@ class Layout:
 @dataclass(frozen=True)
 class Components:
     curves: list[Curve]
+    holidays: Sequence[Holiday]
     waves: list[Wave] = field(default_factory=list)
     terms: dict[str, list[Term]] = field(default_factory=dict)
 
     def factors(self, curves: Sequence[Curve]) -> list[Term]:
         self.curves.extend(curves)
-        return [(at,) for at in range(len(self.curves) - len(curves), len(self.curves))]
+        return [((_CURVE, at),) for at in range(len(self.curves) - len(curves), len(self.curves))]
 
     def seasons(self, cycle: Cycle, harmonics: Sequence[int]) -> list[Term]:
         """Each octave is a component, so that a smooth season can do without the high ones."""
         made: list[Term] = []
         for harmonic in harmonics:
-            pair: list[Term] = [(-1 - 2 * len(self.waves),), (-2 - 2 * len(self.waves),)]
+            pair: list[Term] = [((_WAVE, 2 * len(self.waves) + side),) for side in (0, 1)]
             self.waves.append((cycle, harmonic))
             self.terms.setdefault(f"{cycle} {harmonic.bit_length()}", []).extend(pair)
             made += pair
@@ -128,15 +138,16 @@ class Components:
     def encoder(self, heights: Mapping[str, float]) -> Encoder:
         """For the components that have a height, in its order, and with only their factors."""
         kept = [(t, height) for name, height in heights.items() for t in self.terms.get(name, ())]
-        terms, sizes = zip(*kept or [((0,), 0.0)], strict=True)
+        terms, sizes = zip(*kept or [(((_CURVE, 0),), 0.0)], strict=True)
         used = {factor for term in terms for factor in term}
-        curves = sorted({0, *(factor for factor in used if factor > 0)})
-        waves = sorted({(-1 - factor) // 2 for factor in used if factor < 0})
-        order = curves + [-1 - 2 * wave - side for wave in waves for side in (0, 1)]
+        used |= {(_CURVE, 0), *((sort, at ^ 1) for sort, at in used if sort == _WAVE)}
+        order = sorted(used)
         places, depth = {factor: at for at, factor in enumerate(order)}, max(map(len, terms))
         matrix = [[places[factor] for factor in term] + [0] * (depth - len(term)) for term in terms]
-        basis = Seasonal([self.waves[at] for at in waves], np.array(matrix), np.array(sizes))
-        return Encoder(Curves([self.curves[at] for at in curves]), basis)
+        curves = [self.curves[at] for sort, at in order if sort == _CURVE]
+        waves = [self.waves[at // 2] for sort, at in order if sort == _WAVE and at % 2]
+        holidays = [self.holidays[at] for sort, at in order if sort == _HOLIDAY]
+        return Encoder(Curves(curves), Seasonal(waves, np.array(matrix), np.array(sizes), holidays))
 
 
 @dataclass(frozen=True)

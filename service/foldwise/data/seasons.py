@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
+from foldwise.data.holidays import Holiday, marks
 from foldwise.data.timeline import Cycle, phase
 
 Wave = tuple[Cycle, int]  # It turns that many times in the cycle.
@@ -15,19 +16,22 @@ Wave = tuple[Cycle, int]  # It turns that many times in the cycle.
 class Seasonal:
     """The first prepared column is the date. Each column is its height times its term's factors.
 
-    The factors are 1, the other prepared columns, and then each wave's cosine and sine.
+    The factors are 1, the other prepared columns, each wave's cosine and sine, and each holiday.
     """
 
     waves: Sequence[Wave]
     terms: Ints  # columns × factors
     heights: Floats
+    holidays: Sequence[Holiday] = ()
 
     def width(self, prepared: int) -> int:
         return len(self.terms)
 
     def __call__(self, prepared: Floats) -> Floats:
         count = prepared.shape[1]
-        factors = np.ones((count + 2 * len(self.waves), len(prepared)))
+        factors = np.ones((count + 2 * len(self.waves) + len(self.holidays), len(prepared)))
+        if self.holidays:
+            factors[-len(self.holidays) :] = marks(prepared[:, 0], self.holidays)
         factors[1:count] = prepared.T[1:]
         for cycle in {cycle for cycle, _ in self.waves}:
             # Far fewer than the rows, as a rule.

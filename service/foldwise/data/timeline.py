@@ -11,7 +11,7 @@ from foldwise.data.sample import Sample
 Cycle = Literal["day", "week", "year"]
 DAYS: dict[Cycle, float] = {"day": 1, "week": 7, "year": 365.2425}
 
-_FURTHEST_DAY = 4e6  # Past the year 9999.
+FURTHEST_DAY = 4e6  # Past the year 9999.
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def phase(days: Floats, cycle: Cycle) -> Floats:
     """The share of the cycle that has passed. Each month is a twelfth, so leap years line up."""
     if cycle != "year":
         return days / DAYS[cycle] % 1
-    days = days.clip(-_FURTHEST_DAY, _FURTHEST_DAY)
+    days = days.clip(-FURTHEST_DAY, FURTHEST_DAY)
     months = np.floor(days).astype("M8[D]").astype("M8[M]").astype(np.int64)
     start, end = first_days(months), first_days(months + 1)
     return (months % 12 + (days - start) / (end - start)) / 12

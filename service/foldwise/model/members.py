@@ -64,11 +64,23 @@ class Wave(Schema):
     """In one cycle."""
 
 
+class YearlyDay(Schema):
+    """A holiday: days of `month` from `first` to `last` that fall on `weekday`, if it is set."""
+
+    month: Annotated[StrictInt, Field(ge=1, le=12)]
+    first: Annotated[StrictInt, Field(ge=1, le=31)]
+    last: Annotated[StrictInt, Field(ge=1, le=31)]
+    weekday: Annotated[StrictInt, Field(ge=0, le=6)] | None
+    """From Monday = 0."""
+
+
 class SeasonalBasis(Schema):
-    """The first curve is the date. Factors are 1, the other curves, each wave's cosine and sine."""
+    """The first curve is the date. Factors are 1, the other curves, each wave's cosine and sine,
+    and each holiday's 0 or 1."""
 
     kind: Literal["seasonal"]
     waves: Items[Wave]
+    holidays: Items[YearlyDay] = Field(default=[])
     terms: Annotated[Items[Annotated[Items[Index], Field(min_length=1)]], Field(min_length=1)]
     """For each column, the factors that it multiplies."""
     heights: Items[Number]
@@ -78,16 +90,20 @@ class SeasonalBasis(Schema):
     def of(cls, basis: Seasonal) -> "SeasonalBasis":
         waves = [Wave(cycle=cycle, turns=turns) for cycle, turns in basis.waves]
         terms, heights = basis.terms.tolist(), basis.heights.tolist()
-        return cls(kind="seasonal", waves=waves, terms=terms, heights=heights)
+        days = [YearlyDay(month=m, first=a, last=b, weekday=w) for m, a, b, w in basis.holidays]
+        return cls(kind="seasonal", waves=waves, holidays=days, terms=terms, heights=heights)
 
     def fitted(self) -> Seasonal:
         waves = [(wave.cycle, wave.turns) for wave in self.waves]
-        return Seasonal(waves, np.array(self.terms), _array(self.heights))
+        days = [(day.month, day.first, day.last, day.weekday) for day in self.holidays]
+        return Seasonal(waves, np.array(self.terms), _array(self.heights), days)
 
     def check(self, curves: int) -> None:
         expect("heights", [self.heights], len(self.terms))
         expect("each term", self.terms, len(self.terms[0]))
-        if not curves or max(map(max, self.terms)) >= curves + 2 * len(self.waves):
+        if not curves or max(map(max, self.terms)) >= curves + 2 * len(self.waves) + len(
+            self.holidays
+        ):
             raise ValueError("the model is damaged: a term names a factor that it lacks")
 
 

@@ -5,16 +5,19 @@ deviations of the noise. MacKay's (1992) fixed point finds those heights, one fo
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.components import Layout, discounted
+from foldwise.data.holidays import standing_out
 from foldwise.data.sample import Sample
-from foldwise.data.timeline import Timeline
+from foldwise.data.timeline import Timeline, instants_of, spacing_of
 from foldwise.solvers.design import Design
+from foldwise.solvers.factorise import factorise
+from foldwise.solvers.hat_matrix import SpectralPath
 
 _ROUNDS = 15
 _FIRST_HEIGHT = 2.0
@@ -33,8 +36,21 @@ class Decomposition:
     def learn(
         cls, sample: Sample, timeline: Timeline, half_life: float | None, *, slopes: bool
     ) -> "Decomposition":
-        layout = Layout.of(sample, timeline, slopes=slopes)
-        made, recent = layout.components(sample), discounted(sample, timeline, half_life)
+        found = cls._of(Layout.of(sample, timeline, slopes=slopes), sample, half_life)
+        times = timeline.times(sample)
+        is_daily = "year" in found.layout.cycles and spacing_of(instants_of(times)) <= 1
+        if not is_daily or len(sample.targets) > 1:
+            return found
+        penalty = sample.weights.mean(keepdims=True)
+        fit = SpectralPath(factorise(found.design(sample, True), penalty[0])).fit(penalty)
+        residuals = (sample.targets - fit.predict(sample.features, sample.rows)[0])[0]
+        if not (holidays := standing_out(times, residuals)):
+            return found
+        return cls._of(replace(found.layout, holidays=holidays), sample, half_life)
+
+    @classmethod
+    def _of(cls, layout: Layout, sample: Sample, half_life: float | None) -> "Decomposition":
+        made, recent = layout.components(sample), discounted(sample, layout.timeline, half_life)
         names = [name for name, terms in made.terms.items() if terms]
         if not names:
             return cls(layout, {}, half_life)
