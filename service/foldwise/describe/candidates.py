@@ -11,7 +11,7 @@ from foldwise.describe.coefficients import coefficients
 from foldwise.finite import finite, finite_list
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas import selection_response as reply
-from foldwise.selection.choice import Blend, Choice, Part, fit_candidates
+from foldwise.selection.choice import Blend, Choice, Part
 from foldwise.selection.diagnostics import Trace, trace
 from foldwise.selection.roc import fold_average
 from foldwise.selection.runner import Runner
@@ -50,9 +50,7 @@ def describe_members(choice: Choice) -> list[reply.WeightedCandidate]:
 def describe_finalists(choice: Choice, data: ModellingData, runner: Runner) -> list[reply.Finalist]:
     validation, winner = choice.validation, choice.selected.candidate
     linear = [f for f in choice.finalists if f.estimator.has_formula and np.isfinite(f.score)]
-    fits = dict(
-        zip(map(id, linear), fit_candidates(linear, validation.sample, runner), strict=True)
-    )
+    fits = dict(zip(map(id, linear), choice.fits_of(linear, runner), strict=True))
     described = []
     for entry, finalist in enumerate(choice.finalists):
         difference = error = roc = None

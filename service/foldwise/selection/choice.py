@@ -119,6 +119,13 @@ class Choice:
     def selected(self) -> Part:
         return self.blend.parts[0]
 
+    def fits_of(self, candidates: Sequence[Candidate], runner: Runner) -> list[Fit]:
+        """To all the rows. The model's own members are not fitted again."""
+        pairs = zip(self.blend.parts, self.model.members, strict=True)
+        made = {id(part.candidate): member.fit for part, member in pairs}
+        known = [replace(own, fit=made.get(id(own), own.fit)) for own in candidates]
+        return fit_candidates(known, self.validation.sample, runner)
+
     def path_of(self, entry: int) -> ScoredPath:
         """The one that holds its finalist."""
         return next(path for path in self.paths[entry] if path.best is self.finalists[entry])

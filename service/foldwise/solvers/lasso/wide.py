@@ -1,9 +1,11 @@
 """The path for more columns than rows, from the Gram matrix of only those that might be active.
 
 A working set, as in Massias, Gramfort and Salmon (2018), "Celer". It takes in the columns whose
-correlations are nearest to ±λ₁, and is solved exactly for a stretch of λ. One matrix product then
-checks every other column along the whole stretch, which is kept up to the first λ that fails.
+correlations are heading for ±λ₁, and is solved exactly for a stretch of λ. A bound then clears most
+other columns for the whole stretch, and the rest are checked. It stands up to the first λ to fail.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +16,21 @@ from foldwise.solvers.lasso import dual_newton
 from foldwise.solvers.lasso.active_set import follow
 from foldwise.solvers.path import Path
 
-_STRETCH = 0.6  # From one check to the next, λ falls to no less than this share.
-_MOST_RUNGS = 55  # Steps of that size that span twelve decades.
-_LEAST_ENTRANTS = 24
+_STRETCH = 0.7  # From one check to the next, λ falls to no less than this share.
+_MOST_RUNGS = 78  # Steps of that size that span twelve decades.
+_LIKELY = 0.85  # A column is taken in if its correlation is heading past this share of λ₁.
+_LEAST_ROOM = 16  # For such columns at once, beyond as many as are active.
+_FEW_COLUMNS = 0.2  # Gathering a larger share costs more than multiplying them all.
 _ROUNDING = 1e-14
 _LEAST_DUAL_L2 = 1e-12  # Of all the columns' squares. Rounding would swamp less.
 DENSE = 2  # Active columns for each row, past which the dual is the smaller problem.
+
+
+class _Anchor(NamedTuple):
+    """Residuals over λ₁, and the size of each column's correlation with that. Past 1, it enters."""
+
+    point: Floats
+    sizes: Floats
 
 
 class WidePath(Path):
@@ -41,43 +52,67 @@ class WidePath(Path):
         """columns × rows. Residuals sum to 0, so correlations with them need no centring."""
         return np.asarray(self._columns.T[chosen] - self._means[chosen, None] * self._roots)
 
+    @np.errstate(over="ignore", invalid="ignore")  # A bound that overflows clears no column.
     def _follow(self, targets: Floats, lambdas: Floats, out: Floats) -> None:
         ratio, working = self._l1_ratio, _WorkingSet(targets)
         sizes, residuals, beta = np.abs(targets @ self._columns), targets, np.empty(0)
+        if not (top := sizes.max()):
+            return
         noise = _ROUNDING * self._lengths * np.linalg.norm(targets)
-        ladder = _ladder(lambdas, reached := sizes.max() / ratio)
+        ladder, anchor = (
+            _ladder(lambdas, reached := top / ratio),
+            _Anchor(targets / top, sizes / top),
+        )
         has_dual = (1 - ratio) * lambdas.min() > _LEAST_DUAL_L2 * self._lengths @ self._lengths
+        entrants, forecasts = np.arange(0), anchor.sizes
         while len(ladder) and not (has_dual and np.count_nonzero(beta) > DENSE * len(targets)):
             stretch = ladder[: max(int((ladder >= _STRETCH * reached).sum()), 1)]
-            # The strong rule (Tibshirani and others, 2012): a correlation seldom outruns λ₁.
-            likely = np.flatnonzero(
-                sizes > ratio * np.clip(2 * stretch[-1] - reached, 0, stretch[-1])
-            )
-            room = _LEAST_ENTRANTS + np.count_nonzero(beta) // 2
-            entrants = np.sort(likely[np.argsort(-sizes[likely], kind="stable")[:room]])
+            likely, room = np.flatnonzero(forecasts > _LIKELY), _LEAST_ROOM + np.count_nonzero(beta)
+            likely = likely[np.argsort(-forecasts[likely], kind="stable")[:room]]
+            entrants = np.union1d(entrants[: 2 * room], likely)
             working.add(entrants, self._centred(entrants))
             start = np.concatenate((beta, np.zeros(len(entrants))))
 
             path = follow(working.gram, working.products, stretch, ratio, start)
-            along = targets - path @ working.columns
-            correlations = np.abs(along @ self._columns)
-            correlations *= correlations > noise
-            correlations[:, working.members] = 0
-            fails = correlations.max(axis=1) > ratio * stretch
-            done = int(fails.argmax()) if fails.any() else len(stretch)
+            along, l1 = targets - path @ working.columns, ratio * stretch
+            sizes = np.abs(along[-1] @ self._columns)
+            end = _Anchor(along[-1] / l1[-1], sizes / l1[-1])
+            bounds = self._bounds(along / l1[:, None], anchor, end)
+            forecasts = np.where(sizes > noise, 2 * end.sizes - anchor.sizes, 0)
+            forecasts[working.members] = bounds[working.members] = 0
+            suspects = np.flatnonzero(~(bounds <= 1))
+            limits = np.maximum(l1[:, None], noise[suspects])
+            fails = np.abs(self._correlations(along, suspects)) > limits  # λ × suspects
+            entrants = suspects[fails.any(axis=0)]
+
+            done = int(fails.any(axis=1).argmax()) if len(entrants) else len(stretch)
             for strength, solution in zip(stretch[:done], path, strict=False):
-                out[np.flatnonzero(lambdas == strength)[:, None], working.members] = solution
+                out[(lambdas == strength).nonzero()[0][:, None], working.members] = solution
             last = min(done, len(stretch) - 1)
             beta, residuals, reached = np.nan_to_num(path[last]), along[last], stretch[last]
-            # The stretch's end shows best which columns are on their way in.
-            sizes = np.maximum(correlations[last], correlations[-1])
-            ladder = ladder[done:]
+            ladder, anchor = ladder[done:], anchor if len(entrants) else end
 
         if len(ladder):
             columns = self._centred(slice(None))
             for strength in ladder:
                 beta, residuals = dual_newton.solve(columns, targets, strength, ratio, residuals)
                 out[lambdas == strength] = beta
+
+    def _correlations(self, residuals: Floats, chosen: Ints) -> Floats:
+        if len(chosen) > _FEW_COLUMNS * len(self._lengths):
+            return (residuals @ self._columns).take(chosen, axis=1)
+        return residuals @ self._columns.take(chosen, axis=1)
+
+    def _bounds(self, points: Floats, anchor: _Anchor, end: _Anchor) -> Floats:
+        """On each column's largest correlation with any of `points`, the last of which is `end`.
+
+        They keep close to the line from `anchor`. No correlation passes the larger of its two at
+        the line's ends by more than its column's length times their distance from it.
+        """
+        offsets, line = points - anchor.point, end.point - anchor.point
+        offsets -= (offsets @ line / (line @ line or 1)).clip(0, 1)[:, None] * line
+        distance = np.sqrt(np.einsum("ij,ij->i", offsets, offsets).max())
+        return np.asarray(np.maximum(anchor.sizes, end.sizes) + distance * self._lengths)
 
 
 def _ladder(lambdas: Floats, top: float) -> Floats:
