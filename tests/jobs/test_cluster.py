@@ -50,8 +50,9 @@ def with_classes(body):
     [
         quick(include=["model", "predictions", "path"]),
         with_classes(kernel(300, 2, validation={"method": "loo"})),
+        with_classes(quick(metric="log_loss", assessment={"method": "none"}, models=None)),
     ],
-    ids=["every family", "three classes"],
+    ids=["every family", "three classes", "importance from validation"],
 )
 def test_the_cluster_gives_the_synchronous_answer_to_the_last_bit(cluster, client, body):
     before = units_run(cluster)

@@ -13,11 +13,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from foldwise.data.arrays import Floats, Ints
-from foldwise.data.sample import Sample
+from foldwise.data.sample import Blocks, Sample
 from foldwise.model.fitted import Model
 from foldwise.model.shuffling import Swap, feature_count, swap_seconds, swapped_scores
 from foldwise.parallel import expecting, parallel_map
-from foldwise.selection.diagnostics import random_priority
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
 from foldwise.selection.splits import several
 from foldwise.selection.truth import HeldOut, Truth, classes_of
@@ -27,7 +26,7 @@ _SHARE, _LEAST_SECONDS, _MOST_SECONDS = 0.07, 1e-3, 3
 _FEWEST_ROWS, _MOST_ROWS, _MOST_REPEATS = 40, 20_000, 5
 _ENOUGH_SWAPS = 5000  # Rows × repeats, past which another repeat adds little.
 _ROWS_A_FOLD = 50  # Fewer are not worth the calls.
-_LEADERS = 12
+_LEADERS, _ENOUGH_TO_RANK = 12, 1000  # Features; rows.
 _BATCH_CELLS = 2**20
 _A_SCORE, _A_CLASS_SCORE = 3e-8, 2e-7  # Seconds, for the metric and its variance.
 
@@ -55,23 +54,23 @@ def importances(
     a_cell += len(folds[0].test.targets) * (_A_CLASS_SCORE if criterion.decision else _A_SCORE)
     budget = min(max(_SHARE * selection_seconds, _LEAST_SECONDS), _MOST_SECONDS)
 
-    def measure(columns: Ints, seconds: float) -> Floats:
-        swaps = max(int(seconds / (a_row + a_cell * len(columns))), _FEWEST_ROWS)
+    def measure(columns: Ints) -> Floats:
+        swaps = max(int(budget / (a_row + a_cell * len(columns))), _FEWEST_ROWS)
         repeats = max(min(min(swaps, _ENOUGH_SWAPS) // rows, _MOST_REPEATS), 1)
         shuffle = _Shuffle.of(folds, criterion, min(swaps, _MOST_ROWS), repeats, seed)
         size = max(_BATCH_CELLS // (shuffle.truth.targets.size * repeats), 1)
-        with expecting(seconds):
+        with expecting(budget):
             batches = [columns[start : start + size] for start in range(0, len(columns), size)]
             return np.hstack([shuffle.measure(batch) for batch in batches])
 
     every = np.arange(feature_count(features))
-    whole = min(rows, _ENOUGH_SWAPS) * (a_row + a_cell * len(every))
+    whole = min(rows, _ENOUGH_TO_RANK) * (a_row + a_cell * len(every))
+    found = measure(every)
     if len(every) <= 2 * _LEADERS or whole <= budget:
-        return Importances(*measure(every, budget)[:2])
-    found = measure(every, budget / 2)
+        return Importances(*found[:2])
     # Picked without a look at the target, so that luck in the sample picks no column.
     leaders = np.argsort(-found[2], stable=True)[:_LEADERS]
-    found[:, leaders] = measure(leaders, budget / 2)
+    found[:, leaders] = measure(leaders)
     return Importances(*found[:2])
 
 
@@ -100,7 +99,7 @@ class _Shuffle:
         if clusters:
             ids = several(np.concatenate(clusters))
         truth = Truth(targets, np.concatenate(weights), starts, ids, criterion.quantile)
-        donors = np.array([random.permutation(pool)[: starts[-1]] for _ in range(repeats)])
+        donors = np.array([random.choice(pool, starts[-1], replace=False) for _ in range(repeats)])
         return cls(criterion.metric, truth, [*kept], [donors[:, own] for own in truth.folds])
 
     def measure(self, columns: Ints) -> Floats:
@@ -146,13 +145,18 @@ class _Shuffle:
 
 def _thinned(fold: Fold, most: int, criterion: Criterion, seed: int) -> tuple[Fold, Floats]:
     """Up to `most` rows, and their weights. A rare class keeps its rows, which then weigh less."""
-    test = fold.test
+    test, random = fold.test, np.random.default_rng(seed)
     if len(test) <= most:
         return fold, test.weights
     classes = classes_of(test.targets) if criterion.decision else np.zeros(len(test), np.int64)
-    counts = np.bincount(classes)
-    priority = random_priority(test, seed, classifies=bool(criterion.decision)) * counts[classes]
-    kept = np.sort(np.argsort(priority, stable=True)[:most])
-    scales = counts[classes[kept]] / np.bincount(classes[kept])[classes[kept]]
+    by_class, left = Blocks.by(classes), most
+    drawn, scales = [], []
+    for done, block in enumerate(np.argsort(by_class.sizes, stable=True).tolist()):
+        rows = by_class[block]
+        count = min(len(rows), max(left // (len(by_class) - done), 1))
+        drawn.append(random.choice(rows, count, replace=False))
+        scales += [len(rows) / count] * count
+        left -= count
+    kept = np.concatenate(drawn)
     clusters = None if fold.clusters is None else fold.clusters[kept]
-    return Fold(fold.model, test.take(kept), clusters), test.weights[kept] * scales
+    return Fold(fold.model, some := test.take(kept), clusters), some.weights * np.array(scales)
