@@ -122,6 +122,18 @@ def test_a_horizon_tests_the_latest_windows():
         assert sorted(times[splits.trainings[split]]) == list(range(start - 2))
 
 
+def test_a_horizon_alone_finds_its_column_and_enough_folds():
+    frame, spec = shops(60), {"models": ridge(1)}
+    for horizon, folds in (2, 12), (25, 2):
+        reply = select(request(frame, validation={"horizon": horizon}, **spec))
+        assert f"up to {horizon} days ahead by 'date'" in reply["summary"]
+        assert reply["spec"]["assessment"]["folds"] == folds
+    with pytest.raises(foldwise.FoldwiseError, match="28 or less"):
+        select(request(frame, validation={"horizon": 29}, **spec))
+    with pytest.raises(foldwise.FoldwiseError, match="Name it in 'order_by'"):
+        select(request(frame, validation={"horizon": 2}, ignore=["date"], **spec))
+
+
 def test_a_dated_table_that_is_no_series_keeps_its_kernels():
     random = np.random.default_rng(0)
     x = random.uniform(-2, 2, size=(2, 300))

@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Sample
 from foldwise.data.table import Table
+from foldwise.data.timeline import instants_of
 from foldwise.errors import UnusableError
 from foldwise.fields import Notice, notice
 from foldwise.limits import Limits, check_cells
@@ -21,6 +22,8 @@ from foldwise.selection.validation import Criterion, Validation
 from foldwise.solvers.estimator import Structure
 
 _MOSTLY_ALONE = 0.8  # Groups a row.
+
+_TESTED_INSTANTS = 24
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,9 @@ def plan_splits(
 
     outer = validation if assessment.method == "nested" else None
     if outer and how.fold_column is None:
-        outer, more = fit_folds("assessment", assessment.folds, scheme.outer)
+        outer, more = fit_folds(
+            "assessment", assessment.folds, scheme.outer, usual=_outer_folds(how, data)
+        )
         assessment = assessment.model_copy(update={"folds": len(outer.splits)})
         notices += more
     if outer:  # If the smallest training set can be split again, the work can start.
@@ -132,15 +137,24 @@ def _filled_assessment(
     return asked if asked.method else AssessmentSpec(method="nested", folds=asked.folds)
 
 
+def _outer_folds(how: ValidationSpec, data: ModellingData) -> int:
+    """Five short windows would be too few instants to estimate from, or to draw intervals from."""
+    if how.order_by is None or how.horizon is None:
+        return schemes.DEFAULT_FOLDS
+    count = len(instants_of(data.table.numbers(how.order_by)[data.sample.rows])) - (how.gap or 0)
+    return max(min(_TESTED_INSTANTS, count // 2) // how.horizon, schemes.DEFAULT_FOLDS)
+
+
 def _fit_folds(
     key: str,
     asked: int | None,
     scheme_with: Callable[[int], Scheme],
     sample: Sample,
     criterion: Criterion,
+    usual: int = schemes.DEFAULT_FOLDS,
 ) -> tuple[Validation, list[Notice]]:
     """As many folds as were asked for; or by default, as many as the rows allow."""
-    folds = wanted = asked or schemes.DEFAULT_FOLDS
+    folds = wanted = asked or usual
     while folds >= 2:
         validation = Validation.of(sample, scheme_with(folds), criterion)
         if (made := len(validation.splits.repeats[0])) == folds:

@@ -9,14 +9,15 @@ import numpy as np
 from foldwise.data.sample import Sample
 from foldwise.data.table import Table
 from foldwise.data.timeline import Timeline, cells_of, ids_of, instants_of
-from foldwise.errors import quoted
+from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
 from foldwise.ingest.numeric_dates import with_dates
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.schemes import DEFAULT_FOLDS
 from foldwise.planning.time_columns import TimeColumn, as_time, time_columns
 from foldwise.schemas.selection_request import SelectionSpec, ValidationSpec
-from foldwise.wording import listed
+from foldwise.selection.schemes.forward import longest_horizon
+from foldwise.wording import counted, listed
 
 _FORMS = {
     "excel": "Excel's serial dates",
@@ -45,6 +46,12 @@ def in_time_order(
         data = replace(again, missing=data.missing, notices=data.notices)
         fields = {"date_format": column.form, "date_parts": column.parts}
     instants = instants_of(data.table.numbers(name)[data.sample.rows])
+    if how.horizon and how.horizon > (longest := longest_horizon(len(instants), how.gap or 0)):
+        detail = (
+            f"{quoted(name)} has {counted(len(instants), 'value')}, too few to test twice so far "
+            f"ahead. Send a longer history, or set 'horizon' to {max(longest, 1):,} or less."
+        )
+        raise UnusableError("too_few_rows", detail, "/validation/horizon")
     if _forecasts(spec) and len(instants) > 1:
         # By default the folds together test the later half of the history.
         folds = max(how.folds or DEFAULT_FOLDS, (spec.assessment and spec.assessment.folds) or 0)
@@ -70,11 +77,17 @@ def _order(
         is_feature = any(column.name == asked.order_by for column in data.inputs.numeric)
         found = as_time(asked.order_by, data) if is_feature and _forecasts(spec) else None
         return asked, found, []
-    if asked.fold_column is not None or not (columns := time_columns(data)):
-        return asked, None, []
+    columns = time_columns(data) if asked.fold_column is None else []
     plain = [column for column in columns if column.orders_rows]
     if len(plain) > 1:
         plain = [column for column in plain if column.is_in_order]
+    if asked.horizon:
+        if len(plain := plain or columns) != 1:
+            detail = "No one column plainly orders the rows in time. Name it in 'order_by'."
+            raise UnusableError("invalid_request", detail, "/validation/order_by")
+        return asked.model_copy(update={"order_by": plain[0].name}), plain[0], []
+    if not columns:
+        return asked, None, []
     if spec.validation is None and len(plain) == 1:
         [found] = plain
         message = (

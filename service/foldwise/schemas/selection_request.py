@@ -51,7 +51,7 @@ class ValidationSpec(Schema):
     fraction: Share | None = None
     """`holdout`: the share of rows held out. Default: 0.2."""
     order_by: str | None = None
-    """`forward`: the column that orders rows in time."""
+    """`forward`: the column that orders rows in time. With `horizon`, it is found if left out."""
     gap: Annotated[StrictInt, Field(ge=0, le=10**9)] | None = None
     """`forward`: how many `order_by` values to skip before each test block. Default: 0."""
     horizon: Annotated[StrictInt, Field(ge=1, le=10**9)] | None = None
@@ -68,8 +68,10 @@ class ValidationSpec(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.horizon and "method" not in self.model_fields_set:
+            self.method = "forward"
         refuse_unless(self, _VALIDATION_KEYS, "method", self.method)
-        if self.method == "forward" and self.order_by is None:
+        if self.method == "forward" and self.order_by is None and not self.horizon:
             raise ValueError("forward needs 'order_by', the column that orders rows in time")
         if self.fold_column is not None and (self.folds or (self.repeats or 1) > 1):
             raise ValueError("'fold_column' fixes the folds: leave out 'folds' and 'repeats'")

@@ -83,7 +83,14 @@ class Linear(Estimator):
     @classmethod
     def describe(cls, options: LinearOptions) -> str:
         kind = options.basis and options.basis.kind
-        return f"{kind} {cls.title}" if kind in ("additive", "seasonal") else cls.title
+        name = f"{kind} {cls.title}" if kind in ("additive", "seasonal") else cls.title
+        if basis := options.basis:
+            name = (
+                "recency-weighted " * bool(basis.half_life)
+                + "flat " * (basis.trend == "flat")
+                + name
+            )
+        return name
 
     @property
     def gloss(self) -> str:

@@ -14,6 +14,11 @@ from foldwise.selection.splits import Scheme
 _PERIODS = 10  # Errors close in time are alike, so intervals treat a period as one observation.
 
 
+def longest_horizon(instants: int, gap: int) -> int:
+    """Two blocks must leave enough before them to be split again."""
+    return (instants - 2 * gap - 3) // 2
+
+
 @dataclass(frozen=True)
 class Forward(Scheme):
     times: Floats  # A row without one is in no split.
@@ -55,7 +60,10 @@ class Forward(Scheme):
         if self.last_fraction is not None:
             return [min(max(count - round(self.last_fraction * count), 1), count - 1), count]
         if self.horizon:
-            edges = [count - block * self.horizon for block in range(self.folds + 1)]
+            # The early outer folds of a long horizon can only look less far ahead within.
+            fits = self.horizon <= longest_horizon(count, self.gap)
+            size = self.horizon if fits else max((count - self.gap) // 3, 1)
+            edges = [count - block * size for block in range(self.folds + 1)]
             # A fold with little of the history says little about a model that has it all.
             return [own for at, own in enumerate(edges) if at <= 2 or 3 * own >= count][::-1]
         size, extra = divmod(count, self.folds + 1)
