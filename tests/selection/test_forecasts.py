@@ -11,6 +11,7 @@ import pytest
 
 import foldwise
 from foldwise.data.timeline import Timeline
+from foldwise.selection.intervals import learn_drifting_misses
 from foldwise.selection.schemes.forward import Forward
 from foldwise.solvers.decomposition import likeliest_heights
 from foldwise.solvers.linear import BasisSpec, LinearOptions
@@ -132,6 +133,13 @@ def test_a_horizon_alone_finds_its_column_and_enough_folds():
         select(request(frame, validation={"horizon": 29}, **spec))
     with pytest.raises(foldwise.FoldwiseError, match="Name it in 'order_by'"):
         select(request(frame, validation={"horizon": 2}, ignore=["date"], **spec))
+
+
+def test_intervals_allow_for_a_drift_to_the_other_side():
+    residuals = np.repeat([4.0, 5, 6], 50) + np.random.default_rng(0).normal(size=150) / 9
+    misses = learn_drifting_misses(np.arange(4) * 50, residuals, np.zeros(150), np.ones(150))
+    assert misses.rows == 150
+    assert misses.quantiles[[0, -1]] * misses.scales[:, 0] == pytest.approx([-8, 8], abs=0.3)
 
 
 def test_a_dated_table_that_is_no_series_keeps_its_kernels():

@@ -1,6 +1,7 @@
 """A selection's model, as its portable document."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -12,7 +13,7 @@ from foldwise.model.members import Member
 from foldwise.planning.plan import Plan
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
-from foldwise.selection.intervals import learn_misses
+from foldwise.selection.intervals import learn_drifting_misses, learn_misses
 
 
 def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocument:
@@ -34,7 +35,7 @@ def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocum
         categorical=list(compress(data.inputs.categorical, needed[len(data.inputs.numeric) :])),
         members=[Member.of(member) for member in members],
         classes=classes,
-        residuals=None if classes else _residuals(choice, evidence),
+        residuals=None if classes else _residuals(plan, choice, evidence),
         lowest=model.lowest,
     )
 
@@ -48,10 +49,13 @@ def needed_features(choice: Choice) -> Bools:
     return np.ones(len(features.numeric) + len(features.level_counts), dtype=bool)
 
 
-def _residuals(choice: Choice, evidence: Evidence) -> Residuals:
+def _residuals(plan: Plan, choice: Choice, evidence: Evidence) -> Residuals:
     slots, truth = slice(len(evidence.rows)), evidence.truth
     actual, predicted = truth.targets[0, slots], evidence.scores.values[0, slots]
-    knots, scales, count, quantiles = learn_misses(actual, predicted, truth.weights[slots])
+    learn = (
+        partial(learn_drifting_misses, truth.starts) if plan.splits.how.horizon else learn_misses
+    )
+    knots, scales, count, quantiles = learn(actual, predicted, truth.weights[slots])
     logs = [own for own in choice.model.members if own.fit.log_ceiling is not None]
     if sum(own.weight for own in logs) >= 0.5 and knots[-1] > 0:
         # On logs, misses grow in proportion, as far as the predictions can go.

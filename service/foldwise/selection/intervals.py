@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foldwise.data.arrays import Floats
+from foldwise.data.arrays import Floats, Ints
 
 _KNOTS = 21
 _MOST_QUANTILES = 2001
@@ -19,6 +19,7 @@ _MOST_QUANTILES = 2001
 _BANDWIDTH = 0.4  # In shares of the rows, over the fifth root of their count.
 _PRIOR_ROWS, _PRIOR_TAIL_ROWS = 4, 100  # Like the whole table's, added at every knot.
 _TAILS, _MOST_ADJUSTMENT = (0.05, 0.95), 4
+_DRIFT = 1.3  # benchmarks/dated.py is the evidence for this one.
 
 
 class Misses(NamedTuple):
@@ -63,6 +64,20 @@ def learn_misses(actual: Floats, predicted: Floats, weights: Floats) -> Misses:
     levels = np.linspace(0.5, count - 0.5, min(count, _MOST_QUANTILES)) / count
     quantiles = np.sort(_quantiles(scaled[order], weights[order], levels))
     return Misses(knots, sums[:2] / sums[2] * factors, count, quantiles)
+
+
+def learn_drifting_misses(
+    starts: Ints, actual: Floats, predicted: Floats, weights: Floats
+) -> Misses:
+    """For windows of time, each of which tends to miss to one side.
+
+    The next may as well drift the other way, and further than these few did.
+    """
+    sums = np.add.reduceat([(actual - predicted) * weights, weights], starts[:-1], axis=1)
+    drifts = np.repeat(sums[0] / sums[1], np.diff(starts))
+    both = np.concatenate([actual + (side * _DRIFT - 1) * drifts for side in (1, -1)])
+    misses = learn_misses(both, np.tile(predicted, 2), np.tile(weights, 2))
+    return misses._replace(rows=max(misses.rows // 2, 1))
 
 
 def _scaled(residuals: Floats, sides: Floats) -> Floats:
