@@ -19,7 +19,7 @@ _MOST_QUANTILES = 2001
 _BANDWIDTH = 0.4  # In shares of the rows, over the fifth root of their count.
 _PRIOR_ROWS, _PRIOR_TAIL_ROWS = 4, 100  # Like the whole table's, added at every knot.
 _TAILS, _MOST_ADJUSTMENT = (0.05, 0.95), 4
-_DRIFT = 1.3  # benchmarks/dated.py is the evidence for this one.
+_DRIFT_FOLDS = 1.5  # benchmarks/dated.py is the evidence for this one.
 
 
 class Misses(NamedTuple):
@@ -75,7 +75,8 @@ def learn_drifting_misses(
     """
     sums = np.add.reduceat([(actual - predicted) * weights, weights], starts[:-1], axis=1)
     drifts = np.repeat(sums[0] / sums[1], np.diff(starts))
-    both = np.concatenate([actual + (side * _DRIFT - 1) * drifts for side in (1, -1)])
+    reach = 1 + _DRIFT_FOLDS / max(len(starts) - 1, 5)
+    both = np.concatenate([actual + (side * reach - 1) * drifts for side in (1, -1)])
     misses = learn_misses(both, np.tile(predicted, 2), np.tile(weights, 2))
     return misses._replace(rows=max(misses.rows // 2, 1))
 
