@@ -14,15 +14,12 @@ import httpx
 import numpy as np
 import pytest
 from himalaya.kernel_ridge import KernelRidgeCV
-from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_approximation import Nystroem
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge, RidgeCV
-from sklearn.metrics import make_scorer, roc_auc_score
-from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit, StratifiedKFold
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 from sklearn.svm import LinearSVR
 from threadpoolctl import threadpool_limits
@@ -135,34 +132,6 @@ def clarabel_refits(data, lambdas, sampled=10):
                 reference.lad(x[rest], data.y[rest], data.w[rest], strength, tolerance=1e-8)
 
     return timed(run, repeats=1) * len(x) / sampled / CORES
-
-
-def nested_search(frame, y, candidates, classifies):
-    """The same candidates, in five inner and five outer folds."""
-
-    def grid(candidate):
-        if candidate["family"] == "kernel_ridge":
-            gamma = 0.5 / candidate["sigma"] ** 2
-            return KernelRidge(alpha=candidate["lambda"], kernel="rbf", gamma=gamma)
-        if candidate["family"] == "lad":
-            return LinearSVR(epsilon=0, C=1 / candidate["lambda"])
-        return Ridge(alpha=candidate["lambda"])
-
-    folds = (StratifiedKFold if classifies else KFold)(5, shuffle=True, random_state=0)
-    search = GridSearchCV(
-        Pipeline([("prepare", preparation()), ("model", Ridge())]),
-        {"model": [grid(candidate) for candidate in candidates]},
-        scoring=make_scorer(roc_auc_score) if classifies else SQUARED,
-        cv=folds,
-        n_jobs=CORES,
-    )
-
-    def run():
-        for train, test in folds.split(frame, y):
-            clone(search).fit(frame.iloc[train], y[train]).predict(frame.iloc[test])
-        search.fit(frame, y)
-
-    return timed(run, repeats=1)
 
 
 @contextmanager

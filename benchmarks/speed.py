@@ -242,16 +242,6 @@ def small_requests(server):
     )
 
 
-def default_requests(server):
-    for name in "heart_cleveland", "concrete":
-        frame, target = tuned_peers.load(name)
-        ours, reply = Caller(server.url).time({"dataset": store(server, frame), "target": target})
-        classifies = reply["task"] == "classification"
-        y = np.where(frame[target] == "Yes", 1, -1) if classifies else frame[target].to_numpy()
-        theirs = peers.nested_search(frame.drop(columns=target), y, reply["candidates"], classifies)
-        report(f"The default request on {name}", ours, "Nested GridSearchCV", theirs, 20)
-
-
 ROWS = [
     *(
         ridge_loo,
@@ -265,7 +255,7 @@ ROWS = [
         lasso_tall,
         lasso_wide,
     ),
-    *(inline_json, small_requests, default_requests),
+    *(inline_json, small_requests),
 ]
 
 
