@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.data.arrays import Floats
 from foldwise.selection.metrics.ranks import AUC
 from foldwise.selection.trials import Candidate
-from foldwise.selection.truth import HeldOut, Truth
+from foldwise.selection.truth import HeldOut
 from foldwise.selection.validation import Validation
 
 _STEPS = 20  # So a member has at least a twentieth of the weight, or none.
@@ -37,19 +37,11 @@ def is_about_as_good(simple: HeldOut, flexible: HeldOut, validation: Validation)
     """The flexible one learned its widths and weights on these rows, which flatters it."""
     truth, both = validation.truth, np.concatenate((simple.scores, flexible.scores))
     if validation.criterion.decision:
-        if not _classes_as_well(simple, flexible, truth):
-            return False
         own, theirs = 1 - AUC.by_fold(truth.pooled, HeldOut(both))[:, 0]
     else:
         own, theirs = _loss_of_blends(both, validation)(np.eye(2))
     rows = _evidence(validation)
     return bool(own <= theirs * (1.002 + 2 / rows + 100 / rows**2))
-
-
-def _classes_as_well(simple: HeldOut, flexible: HeldOut, truth: Truth) -> bool:
-    """Within two standard errors, by McNemar's test. Rows can be in order, and yet cut badly."""
-    own, theirs = (np.asarray(each.labels != truth.classes) for each in (simple, flexible))
-    return bool(own.sum() - theirs.sum() <= 2 * np.sqrt((own != theirs).sum()))
 
 
 def _evidence(validation: Validation) -> float:

@@ -180,12 +180,20 @@ def _formula_if_as_good(blended: Blend, finalists: list[Candidate]) -> Blend:
     for entry, own in enumerate(finalists):
         if own.estimator.has_formula and np.isfinite(own.score):
             formula = Blend(blended.validation, [Part(entry, own, 1.0)])
-            loss, error = formula.excess_over(blended)
-            is_clearly_worse = blended.validation.criterion.decision and loss > 2 * error
             as_good = is_about_as_good(formula.held_out, blended.held_out, blended.validation)
-            if as_good and not is_clearly_worse:
+            if as_good and not _classes_clearly_worse(formula, blended):
                 return formula
     return blended
+
+
+def _classes_clearly_worse(simple: Blend, flexible: Blend) -> bool:
+    """By the metric or by McNemar's test, since rows can be in order and yet be cut badly."""
+    if not simple.validation.criterion.decision:
+        return False
+    loss, error = simple.excess_over(flexible)
+    classes = simple.validation.truth.classes
+    own, theirs = (np.asarray(b.for_every_metric.labels != classes) for b in (simple, flexible))
+    return bool(loss > 2 * error or own.sum() - theirs.sum() > 2 * np.sqrt((own != theirs).sum()))
 
 
 def _within_one_error(path: ScoredPath, validation: Validation, runner: Runner) -> Candidate:

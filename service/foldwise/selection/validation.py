@@ -80,12 +80,8 @@ class Validation:
         """With what the criterion's metric needs. `intercept` is the share of fits with one."""
         if (decision := self.criterion.decision) is None:
             return HeldOut(scores)
-        metric, means, labels, probabilities = (
-            self.criterion.metric,
-            self.training_means,
-            None,
-            None,
-        )
+        metric, means = self.criterion.metric, self.training_means
+        labels = probabilities = None
         centred = centre(scores, means * intercept)
         if metric.needs_labels:
             labels = decision.held_out_labels(self.truth, scores, centred, means)
