@@ -82,13 +82,13 @@ def simulate(scenario, seed):
     )
     later = assessment.on_test_set(choice, plan.data.test_sample(fresh, None, Limits())[1], None)
 
-    results = []
+    results, validated = [], assessment.from_validation(choice, LocalRunner())
     for metric in map(METRICS.get, names):
         truth = metric.by_fold(later.truth, later.held_out).item()
-        own = estimate(metric, assessment.from_validation(choice), fold_means=True).value
+        own = estimate(metric, validated, {}, fold_means=True).value
         folds = metric.by_fold(evidence.truth, evidence.held_out)[0]
         naive = abs(folds.mean() - truth) <= 1.96 * folds.std(ddof=1) / np.sqrt(len(folds))
-        found = estimate(metric, evidence, fold_means=False)
+        found = estimate(metric, evidence, {}, fold_means=False)
         deviations = metric.deviations(metric.estimating(evidence.truth), evidence.held_out)
         by_rows = abs(found.value - truth) <= 1.96 * np.linalg.norm(deviations)
         results.append([truth, found.value, own, naive, by_rows, found.low <= truth <= found.high])
