@@ -111,11 +111,16 @@ def test_classes_keep_a_column_that_any_of_them_needs():
     assert found["labels"] == reply["predictions"]["labels"]
 
 
-@pytest.mark.parametrize("validation", [{"folds": 3}, {"method": "loo"}])
-def test_a_wide_table_equals_refits_on_any_number_of_cores(validation):
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("validation", [{"folds": 4}, {"method": "loo"}])
+def test_a_wide_table_equals_refits_on_any_number_of_cores(validation, standardize):
     data = regression(7, 16, 220, weighted=True)
+    data = replace(data, categories=(np.array([*"ab"] * 8),))
+    data.numbers[:, 1] = 3.0
+    data.numbers[0, 2] = 60  # Its fold cannot be had by subtraction.
     models = [LASSO | {"lambdas": [8, 40], "l1_ratio": ratio} for ratio in (1, 0.1)]
-    request = data.request(models=models, validation=validation, include=["folds"], **UNASSESSED)
+    spec = {"models": models, "validation": validation, "standardize": standardize}
+    request = data.request(**spec, include=["folds"], **UNASSESSED)
     replies = []
     for cores in 3, 1:
         parallel.use_cores(cores)
@@ -123,7 +128,9 @@ def test_a_wide_table_equals_refits_on_any_number_of_cores(validation):
     assert replies[0] == replies[1]
     for candidate in reply["candidates"]:
         model = models[candidate["entry"]] | candidate
-        expected = reference.mse(data, model, reply["folds"], leave_out="method" in validation)
+        expected = reference.mse(
+            data, model, reply["folds"], standardize, leave_out="method" in validation
+        )
         assert candidate["score"] == pytest.approx(expected, rel=1e-8)
 
 

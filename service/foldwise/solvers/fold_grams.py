@@ -17,7 +17,7 @@ from foldwise.solvers.design import Design, gram_of
 from foldwise.solvers.linear import Linear
 
 # Subtracting a fold that holds nearly all of a column's squares leaves mostly rounding.
-_LEAST_REMAINDER = 0.02
+LEAST_REMAINDER = 0.02
 _MAX_CELLS = 2**25
 
 
@@ -71,7 +71,7 @@ class FoldGrams:
         remainder = gram.diagonal()[:size].copy()
         remainder[numbers] = squares
         remainder[numbers.stop : 1 + self._whole.width] = np.inf  # Levels are never scaled up.
-        if (remainder < _LEAST_REMAINDER * self._total.diagonal()[:size]).any():
+        if (remainder < LEAST_REMAINDER * self._total.diagonal()[:size]).any():
             return None
 
         varies = sample.moments.variance > 0

@@ -1,5 +1,6 @@
 """The lasso as a model family: minimise ½ Σ wᵢrᵢ² + λ(α‖β‖₁ + (1 − α)‖β‖²/2)."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -19,6 +20,9 @@ from foldwise.solvers.lasso.tall import TallPath
 from foldwise.solvers.lasso.wide import DENSE, WidePath
 from foldwise.solvers.linear import Linear, LinearOptions
 from foldwise.solvers.path import Path
+
+# The path without a fold, or with all rows. None where it cannot share the others' work.
+FoldPaths = Callable[[int | None], Path | None]
 
 _PER_DECADE = 10
 _DENSE_RATIO = 0.3  # Below it, a wide table's path usually ends in the dual.
@@ -55,17 +59,33 @@ class Lasso(Linear):
         return not self.has_row_columns and self.width(sample, rows) <= max(rows, _FEW_COLUMNS)
 
     def fit_splits(self, sample: Sample, splits: Splits, lambdas: Floats) -> SplitFits | None:
-        if not FoldGrams.suit(sample, self, splits):
+        if (paths := self._fold_paths(sample, splits)) is None:
             return None
-        grams = FoldGrams(sample, self, splits.tests)
 
-        def fit(fold: int | None) -> Fit:
-            design, gram = grams.without(fold)
-            own = design.gram() if gram is None else gram
-            return TallPath(design, own, float(self.options.l1_ratio)).fit(lambdas)
+        def fit(fold: int) -> Fit:
+            rows = sample.without(splits.tests[fold]) if fold < len(splits) else sample
+            path = paths(fold if fold < len(splits) else None) or self.train(rows, lambdas)
+            return path.fit(lambdas)
 
-        *by_split, whole = parallel_map(fit, [*range(len(splits)), None])
+        *by_split, whole = parallel_map(fit, range(len(splits) + 1))
         return SplitFits(by_split, whole)
+
+    def _fold_paths(self, sample: Sample, splits: Splits) -> FoldPaths | None:
+        ratio = float(self.options.l1_ratio)
+        if FoldGrams.suit(sample, self, splits):
+            grams = FoldGrams(sample, self, splits.tests)
+
+            def tall(fold: int | None) -> Path | None:
+                design, gram = grams.without(fold)
+                return None if gram is None else TallPath(design, gram, ratio)
+
+            return tall
+        is_plain = self.options.intercept and not self.options.basis and not splits.trainings
+        if not is_plain or len(sample.moments.incomplete) or self._is_tall(sample, len(sample)):
+            return None
+        whole = WidePath(self.design(sample, self.prepare(sample)), ratio)
+        scaled = len(sample.features.numeric) * self.standardize
+        return lambda fold: whole if fold is None else whole.without(splits.tests[fold], scaled)
 
     def lambda_range(self, sample: Sample) -> LambdaRange:
         """Down from the least λ that zeroes everything, as far as glmnet goes on equal scales."""

@@ -5,13 +5,15 @@ correlations are heading for ±λ₁, and is solved exactly for a stretch of λ.
 other columns for the whole stretch, and the rest are checked. It stands up to the first λ to fail.
 """
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.fit import Fit
 from foldwise.solvers.design import Design
+from foldwise.solvers.fold_grams import LEAST_REMAINDER
 from foldwise.solvers.lasso import dual_newton
 from foldwise.solvers.lasso.active_set import follow
 from foldwise.solvers.path import Path
@@ -40,22 +42,54 @@ class WidePath(Path):
         self._roots, self._targets = others[:, 0].copy(), others[:, 1:].T.copy()
         self._lengths = np.sqrt(np.einsum("ij,ij->j", self._columns, self._columns))
         self._means = self._roots @ self._columns * (design.intercept / design.sample.total_weight)
+        self._scales, self._target_centre = np.ones(design.width), design.target_centre
+
+    def without(self, fold: Ints, scaled: int) -> Self | None:
+        """For the other rows, on the same array, with the first `scaled` columns standardised anew.
+
+        It needs an intercept and no missing cell. None if subtraction would lose too many digits.
+        """
+        rest, part = copy(self), self._columns[fold]
+        rest._roots = roots = self._roots.copy()
+        roots[fold] = 0
+        total, weight = self._design.sample.total_weight, roots @ roots
+        rest._means = (total * self._means - self._roots[fold] @ part) / weight
+        whole = self._lengths[:scaled] ** 2
+        squares = whole - (np.einsum("ij,ij->j", part, part) + weight * rest._means**2)[:scaled]
+        shifts = self._targets @ roots / weight
+        rest._targets = (self._targets - shifts[:, None] * roots) * (roots > 0)
+        before, after = ((own**2).sum(axis=1) for own in (self._targets, rest._targets))
+        if (np.r_[weight, squares, after] < LEAST_REMAINDER * np.r_[total, whole, before]).any():
+            return None
+        rest._scales = self._scales.copy()
+        rest._scales[:scaled] = np.sqrt(weight / np.where(whole > 0, squares, weight))
+        rest._lengths, rest._target_centre = (
+            self._lengths * rest._scales,
+            self._target_centre + shifts,
+        )
+        return rest
 
     def fit(self, lambdas: Floats) -> Fit:
         weights = np.zeros((len(lambdas), len(self._targets), self._design.width))
         for output, targets in enumerate(self._targets):
             self._follow(targets, lambdas, out=weights[:, output])
-        intercepts = self._design.target_centre - weights @ self._means
+        weights *= self._scales
+        intercepts = self._target_centre - weights @ self._means
         return Fit(self._design.encoder, weights, intercepts)
 
     def _centred(self, chosen: Ints | slice) -> Floats:
         """columns × rows. Residuals sum to 0, so correlations with them need no centring."""
-        return np.asarray(self._columns.T[chosen] - self._means[chosen, None] * self._roots)
+        columns = self._columns.T[chosen] - self._means[chosen, None] * self._roots
+        return np.asarray(columns * (self._roots > 0) * self._scales[chosen, None])
 
     @np.errstate(over="ignore", invalid="ignore")  # A bound that overflows clears no column.
     def _follow(self, targets: Floats, lambdas: Floats, out: Floats) -> None:
         ratio, working = self._l1_ratio, _WorkingSet(targets)
-        sizes, residuals, beta = np.abs(targets @ self._columns), targets, np.empty(0)
+        sizes, residuals, beta = (
+            np.abs(targets @ self._columns) * self._scales,
+            targets,
+            np.empty(0),
+        )
         if not (top := sizes.max()):
             return
         noise = _ROUNDING * self._lengths * np.linalg.norm(targets)
@@ -75,14 +109,14 @@ class WidePath(Path):
 
             path = follow(working.gram, working.products, stretch, ratio, start)
             along, l1 = targets - path @ working.columns, ratio * stretch
-            sizes = np.abs(along[-1] @ self._columns)
+            sizes = np.abs(along[-1] @ self._columns) * self._scales
             end = _Anchor(along[-1] / l1[-1], sizes / l1[-1])
             bounds = self._bounds(along / l1[:, None], anchor, end)
             forecasts = np.where(sizes > noise, 2 * end.sizes - anchor.sizes, 0)
             forecasts[working.members] = bounds[working.members] = 0
             suspects = np.flatnonzero(~(bounds <= 1))
             limits = np.maximum(l1[:, None], noise[suspects])
-            fails = np.abs(self._correlations(along, suspects)) > limits  # λ × suspects
+            fails = np.abs(self._correlations(along, suspects)) * self._scales[suspects] > limits
             entrants = suspects[fails.any(axis=0)]
 
             done = int(fails.any(axis=1).argmax()) if len(entrants) else len(stretch)
