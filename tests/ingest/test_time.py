@@ -150,6 +150,7 @@ def test_other_numbers_are_not_time(columns):
 
 def test_time_that_may_not_order_the_rows_is_only_pointed_out():
     assert notices({"year": RANDOM.choice(YEARS, 200)}) == {"shuffled_dates"}
+    assert notices({"week": np.arange(60)}) == {"shuffled_dates"}
     assert notices({"year": YEARS}) == {"validated_forward"}
     unrelated = {"start": RANDOM.permutation(DAYS), "end": RANDOM.permutation(DAYS)}
     assert notices(unrelated) == {"shuffled_dates"}

@@ -63,6 +63,15 @@ def test_hours_and_months_have_their_seasons():
         assert found.predict(frame[-period:]).values == pytest.approx(pattern[:period], abs=0.05)
 
 
+def test_a_day_off_has_its_own_hours():
+    dates, random = pd.date_range("2024-01-01", periods=24 * 30, freq="h"), np.random.default_rng(0)
+    works = random.integers(2, size=30).repeat(24)
+    signal = np.where(works, 3, -1) * np.cos(dates.hour * np.pi / 6)
+    frame = pd.DataFrame({"date": dates, "works": works, "y": signal + random.normal(size=720) / 9})
+    found = foldwise.select(frame[:-96], target="y", models=[SEASONAL], **UNASSESSED)
+    assert found.predict(frame[-96:]).values == pytest.approx(signal[-96:], abs=0.2)
+
+
 def documented_evaluator():
     page, names = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(), {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)

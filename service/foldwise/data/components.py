@@ -30,7 +30,7 @@ _STEPS, _BENDS, _DRIFTS = 24, 10, 7
 _HARMONICS: dict[Cycle, int] = {"day": 12, "week": 35, "year": 20}
 _DRIFTING_WAVES = 12
 _SERIES_COLUMNS = 400
-_MOST_LEVELS = 200
+_MOST_LEVELS, _MOST_FLAGS = 200, 6
 # In lengths of the history.
 _FUTURE = np.array([0.005, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5, 1, 2])
 _DAMPING = 0.25
@@ -86,6 +86,11 @@ class Layout:
         terms["holiday shapes"] = _products(terms["holidays"], days[0] + days[1])
         for name, curves in self.others.items():
             terms[name] = made.factors(curves)
+        # A yes-or-no, such as a working day, may change the shape of the day.
+        flags = [name for name in self.others if name.startswith("curve") and len(terms[name]) == 1]
+        hours = [term for octave in (1, 2, 3) for term in terms.get(f"day {octave}", [])]
+        for name in flags[:_MOST_FLAGS]:
+            terms[f"{name} by hour"] = _products(terms[name], hours)
 
         series = made.series(self.timeline, sample)
         room = _SERIES_COLUMNS // max(len(series), 1)

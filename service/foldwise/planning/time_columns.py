@@ -44,6 +44,7 @@ class TimeColumn:
     is_certain: bool  # That it holds dates, in whatever order the rows are.
     form: DateFormat | None = None  # Dates and whole years need none.
     parts: dict[DatePart, str] = field(default_factory=dict)
+    is_count: bool = False  # Such as t = 1, 2, 3, which may as well be the x of a curve to fit.
 
     @property
     def is_in_order(self) -> bool:
@@ -63,6 +64,8 @@ class TimeColumn:
     @property
     def orders_rows(self) -> bool:
         is_long = len(instants_of(self.times)) >= _ENOUGH_INSTANTS
+        if self.is_count:
+            return False
         if self.is_certain:
             return is_long or self.is_series
         if self.form is None:  # Cars and films are sorted by their year too.
@@ -105,7 +108,9 @@ def as_time(name: str, data: ModellingData) -> TimeColumn | None:
         if (is_named or is_evident) and not np.isnan(to_days(values, form, {})).any():
             is_certain = is_named and (is_evident or "date" in name.lower() or form in TICKS)
             return TimeColumn(name, to_days(numbers, form, {}), is_certain, form)
-    return None
+    count = TimeColumn(name, numbers, is_certain=False, is_count=True)
+    is_bare = is_named and len(words) == 1
+    return count if is_bare and (np.diff(numbers) >= 0).all() and count.is_series else None
 
 
 def _formats(values: Floats) -> Iterator[tuple[DateFormat, bool]]:

@@ -99,7 +99,7 @@ def _order(
     names = [column.name for column in plain or columns]
     are = "are" if plain or columns[0].is_certain else "may be"
     message = (
-        f"Rows were shuffled although there {are} dates in {listed(names)}, so the estimate does "
+        f"Rows were shuffled although there {are} times in {listed(names)}, so the estimate does "
         'not cover the future. For that, set "validation": {"method": "forward", "order_by": '
         f"{json.dumps(names[0][:60], ensure_ascii=False)}}}."
     )
