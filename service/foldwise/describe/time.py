@@ -24,6 +24,7 @@ _UNITS = {
     "hour": 1 / 24,
     "minute": 1 / 1440,
     "second": 1 / 86_400,
+    "millisecond": 1 / 86_400_000,
 }
 
 
@@ -37,5 +38,5 @@ def later_rows(plan: Plan) -> str:
     # The largest unit that is about exact, or that there are enough of to round.
     counts = {unit: reach / days for unit, days in _UNITS.items()}
     exact = (u for u, n in counts.items() if n > 0.9 and (abs(n - round(n)) < 0.07 or n > 9))
-    unit = next(exact, "second")
+    unit = next(exact, "millisecond")
     return f"later rows, up to {counted(round(counts[unit]), unit)} ahead by {quoted(name)}"

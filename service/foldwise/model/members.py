@@ -81,7 +81,9 @@ class SeasonalBasis(Schema):
     kind: Literal["seasonal"]
     waves: Items[Wave]
     holidays: Items[YearlyDay] = Field(default=[])
-    terms: Annotated[Items[Annotated[Items[Index], Field(min_length=1)]], Field(min_length=1)]
+    terms: Annotated[
+        Items[Annotated[Items[Index], Field(min_length=1, max_length=32)]], Field(min_length=1)
+    ]
     """For each column, the factors that it multiplies."""
     heights: Items[Number]
     """And the number that multiplies those."""
@@ -101,10 +103,11 @@ class SeasonalBasis(Schema):
     def check(self, curves: int) -> None:
         expect("heights", [self.heights], len(self.terms))
         expect("each term", self.terms, len(self.terms[0]))
-        if not curves or max(map(max, self.terms)) >= curves + 2 * len(self.waves) + len(
-            self.holidays
-        ):
-            raise ValueError("the model is damaged: a term names a factor that it lacks")
+        factors = curves + 2 * len(self.waves) + len(self.holidays)
+        used = {factor for term in self.terms for factor in term}
+        # Unused ones would take memory that the model's width does not show.
+        if not curves or max(used) >= factors or factors > 1 + 2 * len(used):
+            raise ValueError("the model is damaged: its terms do not match its factors")
 
 
 class Patchwork(Schema):

@@ -49,7 +49,7 @@ def in_time_order(
     if how.horizon and how.horizon > (longest := longest_horizon(len(instants), how.gap or 0)):
         detail = (
             f"{quoted(name)} has {counted(len(instants), 'value')}, too few to test twice so far "
-            f"ahead. Send a longer history, or set 'horizon' to {max(longest, 1):,} or less."
+            f"ahead. Send a longer history, or set 'horizon' to {longest:,} or less."
         )
         raise UnusableError("too_few_rows", detail, "/validation/horizon")
     if _forecasts(spec) and len(instants) > 1:

@@ -16,7 +16,7 @@ _PERIODS = 10  # Errors close in time are alike, so intervals treat a period as 
 
 def longest_horizon(instants: int, gap: int) -> int:
     """Two blocks must leave enough before them to be split again."""
-    return (instants - 2 * gap - 3) // 2
+    return max((instants - 2 * gap - 3) // 2, 1)
 
 
 @dataclass(frozen=True)
