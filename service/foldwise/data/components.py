@@ -6,7 +6,7 @@ benchmarks/dated.py is the evidence for the numbers here.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise, product
 
 import numpy as np
@@ -202,13 +202,3 @@ def _harmonics(cycle: Cycle, spacing: float, cycles: Sequence[Cycle]) -> list[in
 
 def _products(first: Sequence[Term], second: Sequence[Term]) -> list[Term]:
     return [a + b for a, b in product(first, second)]
-
-
-def discounted(sample: Sample, timeline: Timeline, half_life: float | None) -> Sample:
-    """The same rows, each half as heavy for every `half_life` that it is older than the newest."""
-    if half_life is None:
-        return sample
-    times, weights = timeline.times(sample), sample.observations.weights.copy()
-    halvings = (np.fmax.reduce(times) - times) / half_life
-    weights[sample.rows] *= 0.5 ** np.fmin(halvings, 30)
-    return Sample(replace(sample.observations, weights=weights), sample.rows)

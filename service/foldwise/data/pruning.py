@@ -19,7 +19,7 @@ from foldwise.data.seasons import Seasonal
 
 def features_used(fit: Fit, features: Features) -> Bools:
     weighted, sources = fit.weights.any(axis=(0, 1)), _sources(fit.encoder, features)
-    used = np.zeros(len(features.numeric) + len(features.level_counts), dtype=bool)
+    used = np.zeros(features.count, dtype=bool)
     used[[feature for column in np.flatnonzero(weighted) for feature in sources[column]]] = True
     return used
 

@@ -22,6 +22,10 @@ class Features:
     codes: Ints  # rows × categorical features; -1 is a level that training never saw.
     level_counts: Ints
 
+    @property
+    def count(self) -> int:
+        return len(self.numeric) + len(self.level_counts)
+
     @cached_property
     def width(self) -> int:
         return len(self.numeric) + int(self.level_counts.sum())

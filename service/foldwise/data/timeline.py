@@ -12,6 +12,7 @@ Cycle = Literal["day", "week", "year"]
 DAYS: dict[Cycle, float] = {"day": 1, "week": 7, "year": 365.2425}
 
 FURTHEST_DAY = 4e6  # Past the year 9999.
+_MOST_KEY_FEATURES = 50  # Searched for those that name a series.
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,29 @@ def phase(days: Floats, cycle: Cycle) -> Floats:
 def first_days(months: Ints) -> Floats:
     """Of months counted from January 1970."""
     return months.astype("M8[M]").astype("M8[D]").astype(float)
+
+
+def series_in(sample: Sample, time: int) -> tuple[int, ...]:
+    """Features whose values recur at most instants, and together leave one row at each."""
+    instants = ids_of(cells_of(sample, time)[:, None])
+    count, numeric = int(instants.max()) + 1, len(sample.features.numeric)
+    if len(sample) < 1.2 * count:
+        return ()
+    others = [*range(numeric, numeric + len(sample.features.level_counts)), *range(numeric)]
+    cells = {own: cells_of(sample, own) for own in others[:_MOST_KEY_FEATURES] if own != time}
+    codes = {own: ids_of(x[:, None]) for own, x in cells.items() if not (x % 1 != 0).any()}
+    chosen: list[int] = []
+    ids, told_apart = np.zeros(len(sample), np.int64), count
+    while told_apart < 0.98 * len(sample):
+        options = []
+        for feature, own in codes.items():
+            if own.max() * count <= 2 * len(sample):
+                joined = ids_of(np.column_stack((ids, own)))
+                filled, series = len(np.unique(joined * count + instants)), int(joined.max()) + 1
+                if filled > 1.1 * told_apart and 2 * filled >= series * count:
+                    options.append((filled / series, filled, -feature, joined))
+        if not options:
+            return ()
+        _, told_apart, feature, ids = max(options, key=lambda option: option[:3])
+        chosen.append(-feature)
+    return tuple(chosen)

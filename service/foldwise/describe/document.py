@@ -46,7 +46,7 @@ def needed_features(choice: Choice) -> Bools:
     if all(part.candidate.estimator.drops_columns for part in choice.blend.parts):
         needs = [features_needed(member.fit, features) for member in choice.model.members]
         return np.asarray(np.any(needs, axis=0))
-    return np.ones(len(features.numeric) + len(features.level_counts), dtype=bool)
+    return np.ones(features.count, dtype=bool)
 
 
 def _residuals(plan: Plan, choice: Choice, evidence: Evidence) -> Residuals:

@@ -20,7 +20,7 @@ def describe_kept(
     weights = {part.entry: part.weight for part in choice.blend.parts}
     loss = choice.validation.criterion.metric.as_loss(np.array([f.score for f in choice.finalists]))
     entry = min(by_entry, key=lambda own: (-weights.get(own, 0), loss[own]))
-    names = [c.name for c in data.inputs.numeric] + [c.name for c in data.inputs.categorical]
+    names = data.inputs.names
     folds = [fold[entry] for fold in evidence.kept if entry in fold]
     shares = np.mean(folds, axis=0) if folds else np.zeros(len(names))
 

@@ -40,7 +40,7 @@ def part_numbers(table: Table, name: str) -> Floats:
         return table.numbers(name)
     labels = table.labels(name, as_written=False)
     words = [str(level).strip().lower().removeprefix("q") for level in labels.levels]
-    numbers = [int(word) if word.isdecimal() else MONTHS.get(word, -1) for word in words]
+    numbers = [float(word) if word.isdecimal() else MONTHS.get(word, -1) for word in words]
     return np.array([*numbers, np.nan], float)[labels.codes]
 
 

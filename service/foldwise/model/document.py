@@ -1,6 +1,5 @@
 """A fitted model as portable JSON. docs/model-format.md shows how to evaluate one."""
 
-from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from foldwise.data.arrays import Floats
 from foldwise.fields import Items, Label, Number, Positive, Schema, Task
 from foldwise.model.fitted import Model
 from foldwise.model.inputs import CategoricalInput, NumericInput
-from foldwise.model.members import Member, expect
+from foldwise.model.members import Member, expect, expect_line
 from foldwise.model.probabilities import Link
 
 Moderate = Annotated[Number, Field(ge=-1e155, le=1e155)]  # So that no difference overflows.
@@ -24,9 +23,7 @@ class BrokenLine(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        expect("a line's values", [self.values], len(self.knots))
-        if any(low >= high for low, high in pairwise(self.knots)):
-            raise ValueError("knots must ascend")
+        expect_line(self.knots, self.values)
         return self
 
     @classmethod

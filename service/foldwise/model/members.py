@@ -21,6 +21,7 @@ from foldwise.fields import Items, Number, Positive, Schema
 from foldwise.model.fitted import FittedMember
 
 Index = Annotated[StrictInt, Field(ge=0)]
+Term = Annotated[Items[Index], Field(min_length=1, max_length=32)]
 Matrix = Items[Items[Number]]
 
 
@@ -36,9 +37,7 @@ class InputCurve(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        expect("a curve's values", [self.values], len(self.knots))
-        if any(low >= high for low, high in pairwise(self.knots)):
-            raise ValueError("knots must ascend")
+        expect_line(self.knots, self.values)
         return self
 
 
@@ -81,9 +80,7 @@ class SeasonalBasis(Schema):
     kind: Literal["seasonal"]
     waves: Items[Wave]
     holidays: Items[YearlyDay] = Field(default=[])
-    terms: Annotated[
-        Items[Annotated[Items[Index], Field(min_length=1, max_length=32)]], Field(min_length=1)
-    ]
+    terms: Annotated[Items[Term], Field(min_length=1)]
     """For each column, the factors that it multiplies."""
     heights: Items[Number]
     """And the number that multiplies those."""
@@ -241,6 +238,12 @@ class Member(Schema):
 def expect(what: str, lists: Sequence[Sized | None], length: int) -> None:
     if any(entries is None or len(entries) != length for entries in lists):
         raise ValueError(f"the model is damaged: {what} should have {length} entries")
+
+
+def expect_line(knots: Sequence[float], values: Sized) -> None:
+    expect("a curve's values", [values], len(knots))
+    if any(low >= high for low, high in pairwise(knots)):
+        raise ValueError("knots must ascend")
 
 
 def _written(curves: Curves) -> list[InputCurve]:

@@ -3,7 +3,7 @@
 Little changes with one feature: a few terms of a sum, and a few of each distance to a centre.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,9 +40,8 @@ class Swap:
         copies[np.arange(len(self.columns)), :, self.columns] = given.T[self.columns]
         cells = copies.reshape(-1, own.shape[1])
         codes = np.ascontiguousarray(cells[:, count:], np.int64)
-        return Features(cells, np.arange(count), codes, features.level_counts), np.arange(
-            len(cells)
-        )
+        spelled = Features(cells, np.arange(count), codes, features.level_counts)
+        return spelled, np.arange(len(cells))
 
 
 def swapped_scores(model: Model, swap: Swap) -> Scores:
@@ -65,21 +64,19 @@ def swap_seconds(model: Model, features: Features) -> tuple[float, float]:
         if fit.patches:
             centres = max(map(len, fit.patches.centres))
             a_cell += centres * (len(fit.patches.curves) * _A_DISTANCE + _A_KERNEL)
-            a_cell += (feature_count(features) + len(fit.patches.curves)) * _A_COPY
+            a_cell += (features.count + len(fit.patches.curves)) * _A_COPY
     return a_row, a_cell
-
-
-def feature_count(features: Features) -> int:
-    return len(features.numeric) + len(features.level_counts)
 
 
 def _swapped(fit: Fit, swap: Swap) -> Floats:
     basis, preparation, features = fit.encoder.basis, fit.encoder.preparation, swap.features
     weights, shape = fit.weights[0], (len(swap.columns), len(swap.rows))
     if not isinstance(basis, Rbf | None):
-        return _by_column(fit.predict(*swap.spelled_out()), shape)
+        parts = blocks(len(swap.columns), len(swap.rows) * features.count)
+        some = (replace(swap, columns=swap.columns[part]).spelled_out() for part in parts)
+        return _by_column(np.concatenate([fit.predict(*own) for own in some], axis=2), shape)
     own, given = (preparation.apply(features, rows) for rows in (swap.rows, swap.donors))
-    places = np.full(feature_count(features), -1)
+    places = np.full(features.count, -1)
     places[swap.columns] = np.arange(len(swap.columns))
     places = places[_sources(preparation, features)]
 

@@ -15,7 +15,7 @@ def dated_models(
     undated: list[Keys], sample: Sample, timeline: Timeline, effort: Effort, logs: bool
 ) -> list[Keys]:
     """Beside the usual ones, since a table with other features may be no series at all."""
-    features = len(sample.features.numeric) + len(sample.features.level_counts)
+    features = sample.features.count
     instants = instants_of(timeline.times(sample))
     if features > _MOST_FEATURES or len(instants) < 2:
         return undated

@@ -81,8 +81,9 @@ def default_models(
 
 
 def _has_many_columns(sample: Sample) -> bool:
-    columns = len(sample.features.numeric) + len(sample.features.level_counts)
-    return columns >= max(_LEAST_LASSO_COLUMNS, len(sample) / _MOST_LASSO_ROWS_A_COLUMN)
+    return sample.features.count >= max(
+        _LEAST_LASSO_COLUMNS, len(sample) / _MOST_LASSO_ROWS_A_COLUMN
+    )
 
 
 def _exact_kernels(sample: Sample, effort: Effort, logs: bool) -> list[Keys]:

@@ -20,6 +20,11 @@ from foldwise.planning.names import Hint, hint_in, words_in
 _TIME = re.compile(
     r"\w*(date|time|stamp)|datum|fecha|epoch|unix|ts|dt|ds|t|at|when|day|period|week|month|quarter"
 )
+_DATE = re.compile(r"date(time)?|datum|fecha")
+_CLOCK = re.compile(r"time(stamp)?|stamp|epoch|unix\w*|ts|dt|at")
+_NOT_A_TIME = re.compile(  # revenue_per_day and sales_to_date are amounts.
+    r"per|to|(candi|man|vali)dates?|(life|over|run|up|down|full|part|play|air)time"
+)
 _YEAR = re.compile(r"year|yr|yyyy|jahr|ann[eé]e|a[nñ]o")
 _ATTRIBUTE = re.compile(  # When a thing began, and not when its row was observed.
     r"\w*(birth|born|buil[dt]|blt|construct|remod|renov)\w*|[dy]ob|model|vintage|founded|cohort"
@@ -93,6 +98,8 @@ def as_time(name: str, data: ModellingData) -> TimeColumn | None:
     if column.kind == "date":
         return TimeColumn(name, data.table.numbers(name)[rows], is_certain=True)
     words = words_in(name)
+    if any(map(_NOT_A_TIME.fullmatch, words)):
+        words = []
     is_year = any(map(_YEAR.fullmatch, words))
     is_named = is_year or any(map(_TIME.fullmatch, words))
     if (not is_named and abs(data.table.values[rows[0], position]) < 1000) or column.notation.unit:
@@ -106,7 +113,11 @@ def as_time(name: str, data: ModellingData) -> TimeColumn | None:
         return _years(name, numbers, data) if is_year or (is_named and len(words) == 1) else None
     for form, is_evident in _formats(values) if len(values) > 1 else ():
         if (is_named or is_evident) and not np.isnan(to_days(values, form, {})).any():
-            is_certain = is_named and (is_evident or "date" in name.lower() or form in TICKS)
+            says_so = any(
+                _DATE.fullmatch(word) or (form in TICKS and _CLOCK.fullmatch(word))
+                for word in words
+            )
+            is_certain = says_so or (is_named and is_evident)
             return TimeColumn(name, to_days(numbers, form, {}), is_certain, form)
     count = TimeColumn(name, numbers, is_certain=False, is_count=True)
     is_bare = is_named and len(words) == 1
@@ -139,7 +150,7 @@ def _formats(values: Floats) -> Iterator[tuple[DateFormat, bool]]:
 def _years(name: str, years: Floats, data: ModellingData) -> TimeColumn:
     """With the columns that are named alike, such as `sale_month` beside `sale_year`."""
     rest = [word for word in words_in(name) if not _YEAR.fullmatch(word)]
-    names = [c.name for c in data.inputs.numeric] + [c.name for c in data.inputs.categorical]
+    names = data.inputs.names
     own_words = {" ".join(w for w in words_in(other) if w not in rest): other for other in names}
     named = {
         part: other

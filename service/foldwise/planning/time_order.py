@@ -4,11 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
-from foldwise.data.sample import Sample
 from foldwise.data.table import Table
-from foldwise.data.timeline import Timeline, cells_of, ids_of, instants_of
+from foldwise.data.timeline import Timeline, instants_of, series_in
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
 from foldwise.ingest.numeric_dates import with_dates
@@ -27,7 +24,6 @@ _FORMS = {
     "decimal_year": "decimal years",
     "year_in_months": "decimal years",
 }
-_MOST_KEY_FEATURES = 50  # Searched for those that name a series.
 
 
 def in_time_order(
@@ -41,8 +37,7 @@ def in_time_order(
     fields: dict[str, object] = {}
     if column and column.form:
         table = with_dates(data.table, name, column.form, column.parts, data.sample.rows)
-        ignored = [*spec.ignore, *column.parts.values()]
-        again = read(spec.model_copy(update={"ignore": ignored}), table)
+        again = read(spec.model_copy(update={"ignore": _ignored(spec, data, column)}), table)
         data = replace(again, missing=data.missing, notices=data.notices)
         fields = {"date_format": column.form, "date_parts": column.parts}
     instants = instants_of(data.table.numbers(name)[data.sample.rows])
@@ -63,7 +58,7 @@ def in_time_order(
         fields["horizon_end"] = float(instants[-1] + reach)
     for feature, own in enumerate(data.inputs.numeric):
         if own.name == name:
-            timeline = Timeline(feature, own.kind == "date", _series(data.sample, feature))
+            timeline = Timeline(feature, own.kind == "date", series_in(data.sample, feature))
             data = replace(data, timeline=timeline, time_fields=fields)
     return spec.model_copy(update={"validation": how}), data, notices
 
@@ -106,6 +101,14 @@ def _order(
     return asked, None, [notice("shuffled_dates", message)]
 
 
+def _ignored(spec: SelectionSpec, data: ModellingData, column: TimeColumn) -> list[str]:
+    """Seasons take the place of a date's parts, unless there are none or the request names one."""
+    if spec.models and not any(model.options().needs_timeline for model in spec.models):
+        return spec.ignore
+    named = {*(spec.features or ()), *spec.categorical, *data.missing}
+    return [*spec.ignore, *(name for name in column.parts.values() if name not in named)]
+
+
 def _forecasts(spec: SelectionSpec) -> bool:
     """A request that names its order and its models is taken at its word, unless it looks ahead."""
     if spec.validation is None or spec.validation.horizon or not spec.models:
@@ -120,29 +123,3 @@ def _holding(column: TimeColumn) -> str:
     if column.form:
         what = _FORMS.get(column.form) or f"Unix times in {column.form.removeprefix('unix_')}"
     return f"{quoted(column.name)} holds {what}"
-
-
-def _series(sample: Sample, time: int) -> tuple[int, ...]:
-    """Features whose values recur at most instants, and together leave one row at each."""
-    instants = ids_of(cells_of(sample, time)[:, None])
-    count, numeric = int(instants.max()) + 1, len(sample.features.numeric)
-    if len(sample) < 1.2 * count:
-        return ()
-    others = [*range(numeric, numeric + len(sample.features.level_counts)), *range(numeric)]
-    cells = {own: cells_of(sample, own) for own in others[:_MOST_KEY_FEATURES] if own != time}
-    codes = {own: ids_of(x[:, None]) for own, x in cells.items() if not (x % 1 != 0).any()}
-    chosen: list[int] = []
-    ids, told_apart = np.zeros(len(sample), np.int64), count
-    while told_apart < 0.98 * len(sample):
-        options = []
-        for feature, own in codes.items():
-            if own.max() * count <= 2 * len(sample):
-                joined = ids_of(np.column_stack((ids, own)))
-                filled, series = len(np.unique(joined * count + instants)), int(joined.max()) + 1
-                if filled > 1.1 * told_apart and 2 * filled >= series * count:
-                    options.append((filled / series, filled, -feature, joined))
-        if not options:
-            return ()
-        _, told_apart, feature, ids = max(options, key=lambda option: option[:3])
-        chosen.append(-feature)
-    return tuple(chosen)

@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Blocks, Sample
 from foldwise.model.fitted import Model
-from foldwise.model.shuffling import Swap, feature_count, swap_seconds, swapped_scores
+from foldwise.model.shuffling import Swap, swap_seconds, swapped_scores
 from foldwise.parallel import expecting, parallel_map
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
 from foldwise.selection.splits import several
@@ -63,7 +63,7 @@ def importances(
             batches = [columns[start : start + size] for start in range(0, len(columns), size)]
             return np.hstack([shuffle.measure(batch) for batch in batches])
 
-    every = np.arange(feature_count(features))
+    every = np.arange(features.count)
     whole = min(rows, _ENOUGH_TO_RANK) * (a_row + a_cell * len(every))
     found = measure(every)
     if len(every) <= 2 * _LEADERS or whole <= budget:

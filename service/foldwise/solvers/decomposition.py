@@ -11,7 +11,7 @@ import numpy as np
 import scipy.linalg
 
 from foldwise.data.arrays import Floats, Ints
-from foldwise.data.components import Layout, discounted
+from foldwise.data.components import Layout
 from foldwise.data.holidays import standing_out
 from foldwise.data.sample import Sample
 from foldwise.data.timeline import Timeline, instants_of, spacing_of
@@ -70,6 +70,16 @@ class Decomposition:
         seasons = [c for c in self.layout.cycles if any(n.startswith(c) for n in self.heights)]
         trend = "a trend" if {"slope", "bends"} & self.heights.keys() else "a moving level"
         return f"{trend} and the seasons of the {' and '.join(seasons)}" if seasons else trend
+
+
+def discounted(sample: Sample, timeline: Timeline, half_life: float | None) -> Sample:
+    """The same rows, each half as heavy for every `half_life` that it is older than the newest."""
+    if half_life is None:
+        return sample
+    times, weights = timeline.times(sample), sample.observations.weights.copy()
+    halvings = (np.fmax.reduce(times) - times) / half_life
+    weights[sample.rows] *= 0.5 ** np.fmin(halvings, 30)
+    return Sample(replace(sample.observations, weights=weights), sample.rows)
 
 
 def likeliest_heights(gram: Floats, groups: Ints, rows: float) -> Floats:

@@ -191,7 +191,7 @@ class Estimator(ABC):
         """As given; or doubling from about the distance between neighbouring rows."""
         if self.given_sigmas:
             return [replace(self, sigma=sigma) for sigma in dict.fromkeys(self.given_sigmas)]
-        dimensions = len(sample.features.numeric) + len(sample.features.level_counts)
+        dimensions = sample.features.count
         narrowest = int(np.clip(round(1 - np.log2(len(sample)) / dimensions), -5, -1))
         spread = self._spread(sample)
         return [replace(self, sigma=spread * 2.0**power) for power in range(narrowest, 3)]
