@@ -35,6 +35,7 @@ SPELLINGS = {
     "nanoseconds": ("hours", lambda d: {"timestamp": 10**9 * seconds(d)}),
     "yyyymmdd": ("days", lambda d: {"x": d.dt.strftime("%Y%m%d").astype(int)}),
     "yyyymm": ("months", lambda d: {"period": d.dt.strftime("%Y%m").astype(int)}),
+    "mm/yyyy": ("months", written("%m/%Y")),
     "yyyy.mm": ("months", lambda d: {"date": d.dt.strftime("%Y.%m").astype(float)}),
     "excel": ("hours", lambda d: {"Date": seconds(d) / 86_400 + 25_569}),
     "decimal months": ("old", lambda d: {"time": (d.dt.year + (d.dt.month - 1) / 12).round(2)}),
@@ -138,6 +139,10 @@ def notices(columns):
         {"price": np.sort(RANDOM.integers(30_000, 50_000, 60))},
         {"salary": np.arange(40_000, 40_060)},
         {"revenue": np.sort(RANDOM.integers(1.2e9, 1.7e9, 60))},
+        {"candidate_salary": np.sort(RANDOM.integers(20_000, 58_000, 60))},
+        {"lifetime_revenue": RANDOM.integers(4e8, 4e9, 60)},
+        {"revenue_per_day": RANDOM.integers(4e8, 4e9, 60)},
+        {"sales_to_date": np.sort(RANDOM.integers(20_000, 58_000, 60))},
         {"customer_id": 20_110_101 + np.arange(60)},
         {"invoice": 20_110_101 + np.arange(30)},
         {"anniversary": pd.date_range("2001-01-01", "2001-03-31").strftime("%b-%d")},
@@ -155,3 +160,30 @@ def test_time_that_may_not_order_the_rows_is_only_pointed_out():
     unrelated = {"start": RANDOM.permutation(DAYS), "end": RANDOM.permutation(DAYS)}
     assert notices(unrelated) == {"shuffled_dates"}
     assert notices({"ordered": DAYS, "sent": DAYS + pd.Timedelta(days=2)}) == {"validated_forward"}
+
+
+def test_a_series_goes_forward_whatever_its_name_and_blanks():
+    gappy = DAYS.where(np.arange(60) % 5 > 0)
+    assert notices({"build_date": DAYS}) == notices({"date": gappy}) == {"validated_forward"}
+    assert notices({"left_on": RANDOM.permutation(gappy)}) == {"shuffled_dates"}
+
+
+def test_a_month_stays_a_feature_where_no_seasons_replace_it():
+    month = MONTHS.dt.month
+    frame = pd.DataFrame({"year": MONTHS.dt.year, "month": month, "y": month**2 % 7 + 0.5})
+    found = foldwise.select(frame, target="y", categorical=["month"], models=ridge(1e-6))
+    assert found.predict(frame).values == pytest.approx(frame["y"], abs=1e-3)
+
+
+def test_blank_dates_do_not_hide_the_series():
+    shops = pd.DataFrame({"shop": [*"abc"] * 60, "date": DAYS.repeat(3).to_numpy()})
+    shops["y"] = np.tile([0, 50, 100], 60) + RANDOM.normal(size=180)
+    shops.loc[::13, "date"] = None
+    found = foldwise.select(shops, target="y", effort="quick")
+    assert found.estimate.metrics["rmse"].baseline < 3
+
+
+def test_a_forecast_reaches_on_from_the_last_row_that_was_fitted():
+    frame = pd.DataFrame({"date": DAYS, "y": RANDOM.normal(size=60)})
+    found = foldwise.select(frame, target="y", effort="quick", assessment={"fraction": 0.2})
+    assert found.predict(frame).outside_range == list(range(54, 60))

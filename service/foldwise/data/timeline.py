@@ -79,6 +79,8 @@ def first_days(months: Ints) -> Floats:
 
 def series_in(sample: Sample, time: int) -> tuple[int, ...]:
     """Features whose values recur at most instants, and together leave one row at each."""
+    if not len(sample := sample.take(np.flatnonzero(~np.isnan(cells_of(sample, time))))):
+        return ()
     instants = ids_of(cells_of(sample, time)[:, None])
     count, numeric = int(instants.max()) + 1, len(sample.features.numeric)
     if len(sample) < 1.2 * count:

@@ -117,6 +117,7 @@ _DATES = [
         rf"{_WEEKDAY}{_DAY}{_ORDINAL}[- /]?{_NAME},?[- /]?{_YEAR}",
         rf"{_WEEKDAY}{_NAME}[- ]{_DAY}{_ORDINAL},?[- ]{_YEAR}",
         r"(?P<year>(?:19|20)\d\d)(?:-|[- ]?M(?=\d))(?P<month>\d\d|(?<=M)\d)",
+        rf"(?P<month>\d\d)[-/]{_CENTURY}",
         rf"{_NAME}[- ](?P<year>\d{{4}})",
         rf"{_NAME}(?:-| ?')(?P<year>\d\d)",
         rf"{_CENTURY}[- ]{_NAME}",

@@ -67,6 +67,7 @@ def check_soundness(choice: Choice, evidence: Evidence | None = None) -> None:
     if not np.isfinite(selected.score):
         detail = (
             f"The held-out rows leave '{choice.validation.criterion.metric.name}' undefined, as "
-            "they hold one class. Use stratified splits, or the metric 'error'."
+            "they hold one class. Send more rows of the others; or, if the order in time does "
+            'not matter, set "validation": {"method": "kfold", "stratify": true}.'
         )
         raise UnusableError("no_finite_score", detail, "/validation")

@@ -36,13 +36,16 @@ class ModellingData:
     notices: list[Notice]
     timeline: Timeline | None = None
     time_fields: Mapping[str, object] = field(default_factory=dict)  # Of its `NumericInput`.
+    reach: float | None = None  # How far past its training rows a model is tested.
 
     def numeric_inputs(self, sample: Sample) -> list[NumericInput]:
         """For a model that is fitted to these rows."""
         inputs = describe_numeric(self.table, self.inputs.numeric, sample.moments, self.missing)
         if self.timeline:
             at = self.timeline.feature
-            inputs[at] = inputs[at].model_copy(update=self.time_fields)
+            inputs[at] = own = inputs[at].model_copy(update=self.time_fields)
+            if self.reach and own.high is not None:
+                own.horizon_end = own.high + self.reach
         return inputs
 
     def test_sample(

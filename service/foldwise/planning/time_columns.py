@@ -26,9 +26,9 @@ _NOT_A_TIME = re.compile(  # revenue_per_day and sales_to_date are amounts.
     r"per|to|(candi|man|vali)dates?|(life|over|run|up|down|full|part|play|air)time"
 )
 _YEAR = re.compile(r"year|yr|yyyy|jahr|ann[eé]e|a[nñ]o")
-_ATTRIBUTE = re.compile(  # When a thing began, and not when its row was observed.
-    r"\w*(birth|born|buil[dt]|blt|construct|remod|renov)\w*|[dy]ob|model|vintage|founded|cohort"
-)
+# When a person or a thing began, and not when its row was observed.
+_BIRTH = re.compile(r"\w*(birth|born)\w*|[dy]ob")
+_ORIGIN = re.compile(r"\w*(buil[dt]|blt|construct|remod|renov)\w*|model|vintage|founded|cohort")
 _PARTS: dict[DatePart, re.Pattern[str]] = {
     "month": re.compile(r"month|mo|mon|mnth|mm|monat|mois|mes"),
     "day": re.compile(r"day|dd|day of month"),
@@ -39,6 +39,7 @@ _PARTS: dict[DatePart, re.Pattern[str]] = {
 _FEW_INSTANTS = 12
 _ENOUGH_INSTANTS = 36  # To go forward, though the rows are no series.
 _MOSTLY = 0.9
+_MOST_BLANK = 0.3
 _ONE_CLOCK = 0.99
 
 
@@ -69,6 +70,8 @@ class TimeColumn:
     @property
     def orders_rows(self) -> bool:
         is_long = len(instants_of(self.times)) >= _ENOUGH_INSTANTS
+        if np.isnan(self.times).mean() > 1 - _MOSTLY:  # Only some customers have a date of leaving.
+            return is_long and self.is_in_order
         if self.is_count:
             return False
         if self.is_certain:
@@ -83,14 +86,22 @@ def time_columns(data: ModellingData) -> list[TimeColumn]:
     found = [
         own
         for column in data.inputs.numeric
-        if not any(map(_ATTRIBUTE.fullmatch, words_in(column.name)))
-        and (own := as_time(column.name, data))
-        and np.isnan(own.times).mean() <= 1 - _MOSTLY
-        and len(instants_of(own.times)) >= _FEW_INSTANTS
+        if (own := as_time(column.name, data)) and _may_order_rows(own)
     ]
     found.sort(key=lambda own: -len(instants_of(own.times)))
     found.sort(key=lambda own: (not own.orders_rows, not own.is_in_order, not own.is_certain))
     return found[:1] + [own for own in found[1:] if not _follows(own.times, found[0].times)]
+
+
+def _may_order_rows(column: TimeColumn) -> bool:
+    words = words_in(column.name)
+    if len(instants_of(column.times)) < _FEW_INSTANTS or any(map(_BIRTH.fullmatch, words)):
+        return False
+    if any(map(_ORIGIN.fullmatch, words)):  # But nightly builds are a series.
+        return column.is_certain and column.is_in_order and column.is_series
+    return bool(
+        np.isnan(column.times).mean() <= (_MOST_BLANK if column.is_certain else 1 - _MOSTLY)
+    )
 
 
 def as_time(name: str, data: ModellingData) -> TimeColumn | None:
@@ -174,4 +185,5 @@ def _years(name: str, years: Floats, data: ModellingData) -> TimeColumn:
 def _follows(times: Floats, others: Floats) -> bool:
     """As a year follows its date, or a delivery its order."""
     are_known = ~np.isnan(times + others)
-    return bool(np.corrcoef(times[are_known], others[are_known])[0, 1] > _ONE_CLOCK)
+    pairs = times[are_known], others[are_known]
+    return bool(are_known.sum() > 1 and np.corrcoef(*pairs)[0, 1] > _ONE_CLOCK)

@@ -55,7 +55,7 @@ def in_time_order(
         # The longest such stretch, since months and weekends vary.
         steps = min(horizon + (how.gap or 0), len(instants) - 1)
         reach = (instants[steps:] - instants[:-steps])[-DEFAULT_FOLDS * steps :].max()
-        fields["horizon_end"] = float(instants[-1] + reach)
+        data = replace(data, reach=float(reach))
     for feature, own in enumerate(data.inputs.numeric):
         if own.name == name:
             timeline = Timeline(feature, own.kind == "date", series_in(data.sample, feature))

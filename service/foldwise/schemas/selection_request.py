@@ -68,7 +68,7 @@ class ValidationSpec(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.horizon and "method" not in self.model_fields_set:
+        if (self.horizon or self.order_by) and "method" not in self.model_fields_set:
             self.method = "forward"
         refuse_unless(self, _VALIDATION_KEYS, "method", self.method)
         if self.method == "forward" and self.order_by is None and not self.horizon:

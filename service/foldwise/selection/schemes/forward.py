@@ -42,9 +42,13 @@ class Forward(Scheme):
         if not tests:
             detail = (
                 "A forward split has no earlier rows to train on. Use fewer folds, a smaller gap "
-                "or horizon, or a longer history"
-                + ("." if self.groups is None else ", or drop 'group_by'.")
+                "or horizon, or a longer history."
             )
+            if self.groups is not None:
+                detail += (
+                    " With 'group_by', it trains only on groups that it does not test. To forecast "
+                    "for the same groups, leave that out."
+                )
             raise UnusableError("too_few_rows", detail, "/validation")
         starts = np.cumsum([0, *map(len, tests)])
         return Splits((Blocks(np.concatenate(tests), starts),), tuple(trainings))
