@@ -24,8 +24,10 @@ from foldwise.planning.windows import forecasts_to_beat
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.datasets import ColumnSummary
 from foldwise.schemas.selection_response import (
+    Coefficients,
     DataSummary,
     Estimate,
+    Finalist,
     HeldOutPredictions,
     MetricEstimate,
     SelectionResponse,
@@ -48,8 +50,7 @@ def describe_selection(
     results = {name: estimate(m, evidence, naive, fold_means=fold_means) for name, m in metrics}
     confusion, roc = _class_results(data, choice, evidence)
     calibration = describe_calibration(evidence, data.target.output_labels) if confusion else None
-    [first, *others] = choice.model.members
-    has_formula = not others and choice.selected.candidate.estimator.has_formula
+    finalists = describe_finalists(choice, data, runner)
     wants_model = "model" in include or plan.spec.save_model
     return SelectionResponse(
         task=data.target.task,
@@ -64,10 +65,10 @@ def describe_selection(
         confusion=confusion,
         roc=roc,
         calibration=calibration,
-        coefficients=coefficients(first.fit, data)[0] if has_formula else None,
+        coefficients=_formula(choice, finalists, data),
         kept=describe_kept(choice, evidence, data, runner),
         importance=describe_importance(plan, choice, evidence),
-        finalists=describe_finalists(choice, data, runner),
+        finalists=finalists,
         candidates=describe_candidates(choice, data, runner, with_path="path" in include),
         notices=[*plan.notices, *advise(plan, choice, evidence, results)],
         data=_data_summary(data),
@@ -77,6 +78,17 @@ def describe_selection(
         model=describe_model(plan, choice, evidence) if wants_model else None,
         model_id=None,
     )
+
+
+def _formula(
+    choice: Choice, finalists: list[Finalist], data: ModellingData
+) -> list[Coefficients] | None:
+    [first, *others], selected = choice.model.members, choice.selected
+    if others or not selected.candidate.estimator.has_formula:
+        return None
+    if selected.candidate is choice.finalists[selected.entry]:
+        return finalists[selected.entry].coefficients
+    return coefficients(first.fit, data)[0]
 
 
 def _describe_result(result: MetricResult) -> MetricEstimate:

@@ -19,7 +19,7 @@ _ROUGH = 0.35  # Sorted random values have a roughness of 0.5, and a smooth curv
 def identifiers(table: Table, names: list[str], rows: Ints, targets: Floats) -> list[str]:
     """`targets` is outputs × all rows."""
     head = table.values[rows[:_HEAD_ROWS]].take([table.positions[name] for name in names], axis=1)
-    is_whole, runs_one_way = ~(head % 1 > 0).any(axis=0), _runs_one_way(head)
+    is_whole, runs_one_way = ~(np.floor(head) < head).any(axis=0), _runs_one_way(head)
     found = []
     for at in np.flatnonzero(is_whole).tolist():
         hint = hint_in(name := names[at])

@@ -83,11 +83,13 @@ class TimeColumn:
 
 def time_columns(data: ModellingData) -> list[TimeColumn]:
     """The features that could order the rows. Of those that give one order, only the plainest."""
-    found = [
-        own
-        for column in data.inputs.numeric
-        if (own := as_time(column.name, data)) and _may_order_rows(own)
-    ]
+    features, rows = data.sample.features, data.sample.rows[:_FEW_INSTANTS]
+    head = features.values[rows][:, features.numeric]
+    # Most columns of a wide table are ruled out at a glance: a time is large, or it counts up.
+    may_be = ~(abs(head) < 1000).all(axis=0) | (np.diff(head, axis=0) >= 0).all(axis=0)
+    pairs = zip(data.inputs.numeric, may_be.tolist(), strict=True)
+    columns = (as_time(c.name, data) for c, passes in pairs if passes or c.kind == "date")
+    found = [own for own in columns if own and _may_order_rows(own)]
     found.sort(key=lambda own: -len(instants_of(own.times)))
     found.sort(key=lambda own: (not own.orders_rows, not own.is_in_order, not own.is_certain))
     return found[:1] + [own for own in found[1:] if not _follows(own.times, found[0].times)]
@@ -99,9 +101,8 @@ def _may_order_rows(column: TimeColumn) -> bool:
         return False
     if any(map(_ORIGIN.fullmatch, words)):  # But nightly builds are a series.
         return column.is_certain and column.is_in_order and column.is_series
-    return bool(
-        np.isnan(column.times).mean() <= (_MOST_BLANK if column.is_certain else 1 - _MOSTLY)
-    )
+    most_blank = _MOST_BLANK if column.is_certain else 1 - _MOSTLY
+    return bool(np.isnan(column.times).mean() <= most_blank)
 
 
 def as_time(name: str, data: ModellingData) -> TimeColumn | None:

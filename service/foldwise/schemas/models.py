@@ -31,7 +31,7 @@ class _Entry(Schema):
 
     def options(self) -> Options:
         """The family's own, with their defaults."""
-        given = {key: value for key, value in self if key != "family" and value is not None}
+        given = {k: value for k, value in vars(self).items() if k != "family" and value is not None}
         return FAMILIES[self.family].options_type.model_construct(**given)
 
     def describe(self) -> str:

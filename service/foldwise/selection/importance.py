@@ -110,11 +110,8 @@ class _Shuffle:
             for parts in zip(*by_fold, strict=True)
         )
         assert scores is not None
-        metric, truth, repeats = (
-            self.metric,
-            self.metric.estimating(self.truth),
-            len(self.donors[0]),
-        )
+        metric, repeats = self.metric, len(self.donors[0])
+        truth = metric.estimating(self.truth)
         held_out = HeldOut(scores, labels, probabilities)
 
         def change(found: Floats) -> Floats:
