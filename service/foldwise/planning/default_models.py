@@ -4,6 +4,7 @@ Each is a different guess at what the data is like, and validation blends them.
 accuracy.py, sparse.py and default_speed.py in benchmarks/ are the evidence for the numbers here.
 """
 
+from math import inf
 from typing import NamedTuple
 
 from foldwise.data.sample import Sample
@@ -21,12 +22,13 @@ class Budget(NamedTuple):
     landmarks: int
     patch_rows: int
     learned_inputs: int  # With more, widths cost too much to learn, and mostly learn noise.
+    log_rows: float  # Up to here, an approximate kernel is fitted to the logs too.
 
 
 _BUDGETS: dict[Effort, Budget] = {
-    "quick": Budget(exact_rows=500, landmarks=100, patch_rows=150, learned_inputs=100),
-    "standard": Budget(exact_rows=1000, landmarks=400, patch_rows=500, learned_inputs=400),
-    "thorough": Budget(exact_rows=2000, landmarks=1200, patch_rows=1000, learned_inputs=1000),
+    "quick": Budget(500, landmarks=100, patch_rows=150, learned_inputs=100, log_rows=0),
+    "standard": Budget(1000, landmarks=400, patch_rows=500, learned_inputs=400, log_rows=25_000),
+    "thorough": Budget(2000, landmarks=1200, patch_rows=1000, learned_inputs=1000, log_rows=inf),
 }
 _MOST_RAMPS = 1500
 _MOST_CURVES_IN_A_TREND = 120
@@ -74,7 +76,7 @@ def default_models(
             kernel["trend"] = "additive"
         if method != "loo":  # Leaving rows out of patches has no shortcut.
             kernel["patch_rows"] = budget.patch_rows
-        entries += [kernel] + [kernel | _LOG] * bool(logs and effort == "thorough")
+        entries += [kernel] + [kernel | _LOG] * bool(logs and len(sample) <= budget.log_rows)
     if timeline:
         entries = dated_models(entries, sample, timeline, effort, bool(logs))
     return [ModelSpec.model_validate(entry) for entry in entries]
