@@ -6,6 +6,7 @@ from foldwise.schemas.selection_request import Effort
 
 Keys = dict[str, object]
 
+ON_LOGS: Keys = {"transform": "log"}
 _HALF_LIFE = 0.5  # Of the history.
 _MANY_ROWS = 5000
 _MOST_FEATURES = 100
@@ -23,9 +24,8 @@ def dated_models(
     half_life = float(f"{_HALF_LIFE * (instants[-1] - instants[0]):.2g}")
     bases: list[Keys] = [{"trend": "damped"}, {"trend": "flat"}]
     bases.append({"trend": "damped", "half_life": half_life})
-    on_logs: Keys = {"transform": "log"}
     plain: list[Keys] = [{"family": "ridge", "basis": {"kind": "seasonal"} | own} for own in bases]
-    entries = plain + [entry | on_logs for entry in plain] * logs
+    entries = plain + [entry | ON_LOGS for entry in plain] * logs
     if effort == "quick" or (effort == "standard" and len(sample) > _MANY_ROWS):
-        entries = [plain[1], plain[0] | on_logs if logs else plain[0]]
+        entries = [plain[1], plain[0] | ON_LOGS if logs else plain[0]]
     return entries if is_series else undated + entries

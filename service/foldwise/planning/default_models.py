@@ -10,11 +10,9 @@ from typing import NamedTuple
 from foldwise.data.sample import Sample
 from foldwise.data.shaping import input_count, ramp_count
 from foldwise.data.timeline import Timeline
-from foldwise.planning.dated_models import dated_models
+from foldwise.planning.dated_models import ON_LOGS, Keys, dated_models
 from foldwise.schemas.models import ModelSpec
 from foldwise.schemas.selection_request import Effort, ModellingSpec, SelectionSpec
-
-Keys = dict[str, object]
 
 
 class Budget(NamedTuple):
@@ -44,7 +42,6 @@ _ADDITIVE = _RIDGE | {"basis": {"kind": "additive"}}
 _KERNEL: Keys = {"family": "kernel_ridge"}
 _MATERN = _KERNEL | {"kernel": "matern", "widths": "learned", "trend": "linear"}
 _LAPLACE = _KERNEL | {"kernel": "laplace", "widths": "learned", "ranked": True}
-_LOG: Keys = {"transform": "log"}
 
 
 def default_models(
@@ -64,7 +61,7 @@ def default_models(
     if not classifies and wants_lad and sample.features.width <= _MOST_LAD_COLUMNS:
         entries.append({"family": "lad"})
     if len(sample.features.numeric) and ramp_count(sample, len(sample)) <= _MOST_RAMPS:
-        entries += [_ADDITIVE] + [_ADDITIVE | _LOG] * bool(logs)
+        entries += [_ADDITIVE] + [_ADDITIVE | ON_LOGS] * bool(logs)
 
     if input_count(sample) > budget.learned_inputs:
         entries.append(_KERNEL if is_small else _KERNEL | {"landmarks": budget.landmarks})
@@ -76,7 +73,7 @@ def default_models(
             kernel["trend"] = "additive"
         if method != "loo":  # Leaving rows out of patches has no shortcut.
             kernel["patch_rows"] = budget.patch_rows
-        entries += [kernel] + [kernel | _LOG] * bool(logs and len(sample) <= budget.log_rows)
+        entries += [kernel] + [kernel | ON_LOGS] * bool(logs and len(sample) <= budget.log_rows)
     if timeline:
         entries = dated_models(entries, sample, timeline, effort, bool(logs))
     return [ModelSpec.model_validate(entry) for entry in entries]
@@ -91,7 +88,7 @@ def _has_many_columns(sample: Sample) -> bool:
 def _exact_kernels(sample: Sample, effort: Effort, logs: bool) -> list[Keys]:
     if effort == "quick":
         return [_MATERN]
-    entries = [_MATERN, _LAPLACE] + [_MATERN | _LOG | {"ranked": True}] * logs
+    entries = [_MATERN, _LAPLACE] + [_MATERN | ON_LOGS | {"ranked": True}] * logs
     if effort == "thorough":
-        return [*entries, *[_LAPLACE | _LOG] * logs, _KERNEL]
+        return [*entries, *[_LAPLACE | ON_LOGS] * logs, _KERNEL]
     return entries + [_KERNEL] * (len(sample.features.numeric) >= _SPECTRUM)
