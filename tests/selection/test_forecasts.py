@@ -196,7 +196,7 @@ def test_heights_maximise_the_marginal_likelihood():
         return -200 * np.log(y @ np.linalg.solve(covariance, y)) - np.linalg.slogdet(covariance)[1]
 
     both = np.column_stack((x, y))
-    found = likeliest_heights(both.T @ both, groups, 201)
+    found = likeliest_heights(both.T @ both, groups, np.ones(2), 201)
     for change in [1.05, 1], [0.95, 1], [1, 1.05], [1, 0.95]:
         assert likelihood(found * change) < likelihood(found)
 
@@ -262,3 +262,13 @@ def test_odd_dated_tables_get_an_answer_and_a_report(change, spec):
     assert found.spec.validation.horizon
     assert np.isfinite(found.estimate.metrics[found.spec.metric].value)
     assert ('id="history"' in found.report()) == (found.task == "regression")
+
+
+def test_many_columns_of_noise_do_not_spoil_a_forecast():
+    random, months = np.random.default_rng(0), np.arange(132)
+    x = random.normal(size=(132, 25))
+    truth = 3 * np.sin(months * np.pi / 6) + 0.05 * months + x[:, 0] + 0.5 * x[:, 1]
+    dates = pd.date_range("2010-01-01", periods=132, freq="MS")
+    frame = pd.DataFrame(x).add_prefix("x").assign(date=dates, y=truth + random.normal(size=132))
+    found = foldwise.select(frame[:120], target="y", **UNASSESSED)
+    assert np.mean((found.predict(frame[120:]).values - truth[120:]) ** 2) < 1.2

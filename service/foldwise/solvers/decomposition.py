@@ -57,8 +57,11 @@ class Decomposition:
         design = Design(recent, made.encoder(dict.fromkeys(names, 1.0)), intercept=True)
         unit = sample.weights.mean()
         gram = design.centred(design.gram())[1] / unit
-        groups = np.repeat(np.arange(len(names)), [len(made.terms[name]) for name in names])
-        heights = likeliest_heights(gram, groups, recent.total_weight / unit).tolist()
+        sizes = np.array([len(made.terms[name]) for name in names])
+        # Among many features some fit by chance, so each must show more to earn its place.
+        rivals = np.log([len(layout.others) if name in layout.others else 1 for name in names])
+        groups, hurdles = np.arange(len(names)).repeat(sizes), 1 + rivals / (2 * np.sqrt(sizes))
+        heights = likeliest_heights(gram, groups, hurdles, recent.total_weight / unit).tolist()
         return cls(layout, {n: h for n, h in zip(names, heights, strict=True) if h}, half_life)
 
     def design(self, sample: Sample, intercept: bool) -> Design:
@@ -82,8 +85,11 @@ def discounted(sample: Sample, timeline: Timeline, half_life: float | None) -> S
     return Sample(replace(sample.observations, weights=weights), sample.rows)
 
 
-def likeliest_heights(gram: Floats, groups: Ints, rows: float) -> Floats:
-    """`gram` is of the centred [X, Y], and `groups` gives each column of X its component."""
+def likeliest_heights(gram: Floats, groups: Ints, hurdles: Floats, rows: float) -> Floats:
+    """`gram` is of the centred [X, Y], and `groups` gives each column of X its component.
+
+    A component pays its hurdle for each degree of freedom: 1 gives the plain likelihood.
+    """
     width, count = len(groups), int(groups.max()) + 1
     total = float(gram.diagonal()[width:].sum())
     if not total > 0:
@@ -100,7 +106,8 @@ def likeliest_heights(gram: Floats, groups: Ints, rows: float) -> Floats:
         noise = max(total - (whitened**2).sum(), 1e-12 * total) / max(rows - 1, 1)
         squares = ((root.T @ whitened) ** 2).sum(axis=1) / noise
         freedom = np.bincount(groups[kept], 1 - (root**2).sum(axis=0), count).clip(0)
-        ratios = (np.bincount(groups[kept], squares, count) + _INERTIA) / (freedom + _INERTIA)
+        earned = np.bincount(groups[kept], squares, count) / hurdles
+        ratios = (earned + _INERTIA) / (freedom + _INERTIA)
         variances = np.minimum(variances * ratios, most)
         variances[(freedom < _NEGLIGIBLE) & (ratios <= 1) & (step > 2)] = 0
     return np.asarray(np.sqrt(variances))
