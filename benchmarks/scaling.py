@@ -48,7 +48,7 @@ def with_copies(frame):
 
 
 def in_classes(count):
-    return lambda frame: frame.assign(y=pd.qcut(frame.y, count, labels=False).astype(str) + "c")
+    return lambda frame: frame.assign(y="c" + pd.qcut(frame.y, count, labels=False).astype(str))
 
 
 def with_integers(frame):

@@ -33,6 +33,8 @@ def naive_forecasts(
         known, wanted = rows[rows < count], rows[rows >= count] - count
         if not len(known):
             continue
+        if not cycles:
+            known = known[past.times[known] == past.times[known].max()]
         instants, weights = instants_of(past.times[known]), training.weights[known]
         at = np.searchsorted(instants, past.times[known])  # Rows of one instant count as one.
         means = np.bincount(at, weights * training.targets[0, known]) / np.bincount(at, weights)
