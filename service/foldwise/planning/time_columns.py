@@ -87,7 +87,7 @@ def time_columns(data: ModellingData) -> list[TimeColumn]:
     head = features.values[rows][:, features.numeric]
     # Most columns of a wide table are ruled out at a glance: a time is large, or it counts up.
     may_be = ~(abs(head) < 1000).all(axis=0) | (np.diff(head, axis=0) >= 0).all(axis=0)
-    pairs = zip(data.inputs.numeric, may_be.tolist(), strict=True)
+    pairs = zip(data.inputs.numeric, np.ravel(may_be).tolist(), strict=True)
     columns = (as_time(c.name, data) for c, passes in pairs if passes or c.kind == "date")
     found = [own for own in columns if own and _may_order_rows(own)]
     found.sort(key=lambda own: -len(instants_of(own.times)))
