@@ -26,6 +26,13 @@ class Encoder:
         prepared = self.preparation.width(features)
         return self.basis.width(prepared) if self.basis else prepared
 
+    def sources(self, features: Features) -> Ints:
+        """The feature that each prepared column comes from."""
+        if isinstance(self.preparation, Curves):
+            return np.array([curve.feature for curve in self.preparation.curves])
+        widths = np.append(np.ones(len(features.numeric), np.int64), features.level_counts)
+        return np.arange(features.count).repeat(widths)
+
     def __call__(self, features: Features, rows: Ints) -> Floats:
         prepared = self.preparation.apply(features, rows)
         return self.basis(prepared) if self.basis else prepared

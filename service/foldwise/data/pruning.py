@@ -55,12 +55,13 @@ def features_needed(fit: Fit, features: Features) -> Bools:
 
 def _sources(encoder: Encoder, features: Features) -> list[tuple[int, ...]]:
     """For each encoded column, the features that it is made from."""
-    numeric, counts, basis = len(features.numeric), features.level_counts, encoder.basis
-    if isinstance(basis, Rbf):
-        return [tuple(range(numeric + len(counts)))] * encoder.width(features)
-    if isinstance(encoder.preparation, Curves):
-        sources: list[tuple[int, ...]] = [(curve.feature,) for curve in encoder.preparation.curves]
-        return [tuple({own for (own,) in sources})] * encoder.width(features) if basis else sources
-    assert not isinstance(basis, Seasonal)
-    numbers = (basis or Polynomial(1, numeric)).monomials()
-    return numbers + [(numeric + j,) for j, count in enumerate(counts) for _ in range(count)]
+    prepared: list[tuple[int, ...]] = [(own,) for own in encoder.sources(features).tolist()]
+    match encoder.basis:
+        case None:
+            return prepared
+        case Polynomial() as basis:
+            return basis.monomials() + prepared[len(features.numeric) :]
+        case Rbf():
+            return [tuple(range(features.count))] * encoder.width(features)
+        case Seasonal():
+            return [tuple({feature for (feature,) in prepared})] * encoder.width(features)

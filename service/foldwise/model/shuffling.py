@@ -9,10 +9,8 @@ import numpy as np
 
 from foldwise.compiled import compiled
 from foldwise.data.arrays import Floats, Ints, blocks
-from foldwise.data.curves import Curves
 from foldwise.data.fit import Fit
 from foldwise.data.kernels import LOWEST_EXPONENT, Rbf
-from foldwise.data.preparation import Preparation
 from foldwise.data.sample import Features
 from foldwise.model.fitted import Model, Scores
 
@@ -78,7 +76,7 @@ def _swapped(fit: Fit, swap: Swap) -> Floats:
     own, given = (preparation.apply(features, rows) for rows in (swap.rows, swap.donors))
     places = np.full(features.count, -1)
     places[swap.columns] = np.arange(len(swap.columns))
-    places = places[_sources(preparation, features)]
+    places = places[fit.encoder.sources(features)]
 
     centres, inputs = basis.centres.shape if basis else (0, 0)
     linear = np.ascontiguousarray(weights[:, centres:])
@@ -101,14 +99,6 @@ def _swapped(fit: Fit, swap: Swap) -> Floats:
 
 def _by_column(scores: Floats, shape: tuple[int, int]) -> Floats:
     return np.ascontiguousarray(scores.reshape(-1, *shape).swapaxes(0, 1))
-
-
-def _sources(preparation: Preparation | Curves, features: Features) -> Ints:
-    """The feature that each prepared column comes from."""
-    if isinstance(preparation, Curves):
-        return np.array([curve.feature for curve in preparation.curves])
-    widths = np.append(np.ones(len(features.numeric), np.int64), features.level_counts)
-    return np.arange(len(widths)).repeat(widths)
 
 
 @compiled
