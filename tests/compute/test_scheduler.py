@@ -164,7 +164,8 @@ async def test_background_tasks_have_low_priority_progress_and_a_deadline(schedu
     shares = []
     with pytest.raises(DeadlineError):
         await scheduler.run_in_background(
-            task("hold", tmp_path, "a"), timeout_seconds=1, on_progress=shares.append
+            task("hold_costly", tmp_path, "a", 1), timeout_seconds=1, on_progress=shares.append
         )
-    assert shares == [0.5]
+    assert shares == sorted(shares)
+    assert 0 < shares[-1] < 1
     await until(lambda: not psutil.pid_exists(starts(tmp_path / "a")[0]))

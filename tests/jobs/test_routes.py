@@ -36,6 +36,7 @@ def test_a_job_gives_the_synchronous_answer(client, options):
 
     assert (response.status_code, response.headers["location"]) == (202, f"/v1/jobs/{job['id']}")
     assert job.keys() >= {"id", "status", "progress", "result", "error"}
+    assert job["expected_seconds"] == read(client, job["id"])["expected_seconds"] > 0
     assert result(client, job["id"]) == selection(client, body)
 
 

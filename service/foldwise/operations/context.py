@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from foldwise import memory
 from foldwise.limits import Limits
 from foldwise.selection.runner import LocalRunner, ProgressRunner, Runner
 
@@ -16,6 +17,13 @@ class Context:
     admit: Callable[[float], None] = lambda seconds: None
     # Told the share of the work that is done, from any thread, never less than before.
     report_progress: Callable[[float], None] = lambda share: None
+
+    def reserve(self, size: float, advice: str = "Send fewer rows or columns") -> None:
+        """Declare the most bytes that the work and its reply will take, beside the tables.
+
+        Call it before taking them, and before storing anything. It may raise, as `admit` may.
+        """
+        memory.need(size, self.limits, advice)
 
     def runner_for(self, seconds: float) -> Runner:
         return ProgressRunner(self.runner, seconds, self.report_progress)

@@ -16,6 +16,8 @@ class JobEntry(Schema):
     status: JobStatus
     progress: float
     """From 0 to 1. It never falls."""
+    expected_seconds: float | None
+    """About how long it runs, once started, on the idle cores of the server that accepted it."""
     error: Problem | None
     """Why it failed."""
     waiting_reason: str | None

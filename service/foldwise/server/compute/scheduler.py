@@ -19,11 +19,11 @@ from foldwise.server.compute.messages import (
     Call,
     Costly,
     PostponedError,
-    Progress,
     Remark,
     Settling,
     Spent,
 )
+from foldwise.server.compute.pace import Pace
 from foldwise.server.compute.pool import Pool
 from foldwise.server.settings import Settings
 
@@ -67,10 +67,11 @@ class Scheduler:
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> Any:
         """Like `run`, at low priority. Beyond `background.size` at once, tasks wait their turn."""
+        pace = Pace()
 
         def listen(remark: Remark) -> bool:
-            if isinstance(remark, Progress):
-                on_progress(remark.share)
+            pace.hear(remark)
+            on_progress(pace.share)
             return True
 
         with suppress(TimeoutError):

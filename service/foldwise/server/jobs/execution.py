@@ -51,7 +51,7 @@ def run_job(link: Link, lease: Lease) -> None:
             for key, document in models.items():
                 store.record_model(connection, lease.owner, key, document)
 
-        context = Context(settings.limits, runner, report_progress=link.report_progress)
+        context = Context(settings.limits, runner, link.expect, link.report_progress)
         found = select_and_save(_submission(store, lease), context, save_model)
         page = _report(found)
         result, report = write(to_json(found.response)), write(page) if page else None

@@ -20,7 +20,7 @@ from foldwise.server.storage import owned
 from foldwise.server.storage.ids import new_id
 from foldwise.server.storage.store import Store
 from foldwise.server.storage.tables import UNFINISHED, datasets, job_inputs, jobs
-from foldwise.server.tasks.admission import check_time
+from foldwise.server.tasks.admission import check_time, wall_seconds
 from foldwise.server.tasks.exchange import read, store_of
 
 
@@ -51,13 +51,14 @@ def submit_job(link: Link, upload: Upload, idempotency_key: str | None) -> str:
             unknown.append(error)
             return Table((), np.empty((0, 0)), stored=True)
 
-    def check() -> None:
+    def check() -> float:
         if unknown:
             raise unknown[0]
         plan = make_plan(submission.spec, submission.dataset, submission.test, settings.limits)
         if not settings.dask_scheduler:  # A cluster's size is not known, and may yet grow.
             check_time(plan.cost.seconds, settings, max_seconds=None)
         link.settle()
+        return round(wall_seconds(plan.cost.seconds, settings), 1) or 0.1
 
     submission = read(link, upload, SelectionSpec, find_dataset)
     tables = [
@@ -70,17 +71,17 @@ def submit_job(link: Link, upload: Upload, idempotency_key: str | None) -> str:
     return enqueue(store, request, settings.max_queued_jobs, check)
 
 
-def enqueue(store: Store, request: JobRequest, most_queued: int, check: Callable[[], None]) -> str:
-    """The id of the job that the key already names, or of a new one if `check` passes."""
+def enqueue(store: Store, request: JobRequest, most_queued: int, check: Callable[[], float]) -> str:
+    """The id of the job that the key already names, or of a new one. `check` gives its seconds."""
     fingerprint = request.fingerprint() if request.idempotency_key else None
     while True:
         with store.database.reading() as connection:
             if fingerprint and (earlier := _earlier_job(connection, request, fingerprint)):
                 return earlier
             _check_room(connection, request.owner, most_queued)
-        check()
+        seconds = check()
         with suppress(_KeyTakenError):
-            return _insert(store, request, fingerprint)
+            return _insert(store, request, fingerprint, seconds)
 
 
 class _KeyTakenError(Exception):
@@ -112,7 +113,7 @@ def _check_room(connection: sa.Connection, owner: str, most_queued: int) -> None
         raise UnavailableError("queue_full", detail)
 
 
-def _insert(store: Store, request: JobRequest, fingerprint: str | None) -> str:
+def _insert(store: Store, request: JobRequest, fingerprint: str | None, seconds: float) -> str:
     job_id = new_id()
     values: dict[str, Any] = {
         "id": job_id,
@@ -121,6 +122,7 @@ def _insert(store: Store, request: JobRequest, fingerprint: str | None) -> str:
         "fingerprint": fingerprint,
         "spec": request.spec,
         "status": "queued",
+        "expected_seconds": seconds,
         "created_at": store.database.now,
         "available_at": store.database.now,
     }

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"  # The newest file in migrations/versions.
+REVISION = "0005"  # The newest file in migrations/versions.
 
 metadata = sa.MetaData()
 
@@ -41,6 +41,7 @@ jobs = sa.Table(
     sa.Column("fingerprint", sa.String),
     sa.Column("status", sa.String, nullable=False),
     sa.Column("progress", sa.Double, nullable=False, default=0),
+    sa.Column("expected_seconds", sa.Double),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("finished_at", sa.Double),
     # When a runner may take it: the end of its lease or of a pause. Null once it has finished.

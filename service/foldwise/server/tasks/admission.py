@@ -5,11 +5,17 @@ from foldwise.server.settings import Settings
 
 # An estimate can be this many times too high, and work that would succeed is never refused.
 _ESTIMATE_SLACK = 4
+_SERIAL_SHARE = 0.1  # Of a selection, which further cores do not speed up.
+
+
+def wall_seconds(core_seconds: float, settings: Settings) -> float:
+    """On this server, while it has nothing else to do."""
+    return core_seconds * (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / settings.workers)
 
 
 def check_time(core_seconds: float, settings: Settings, max_seconds: float | None) -> None:
     """`max_seconds` is how long the caller will wait for a request. A job has none."""
-    seconds, setting = core_seconds / settings.workers, "timeout_seconds"
+    seconds, setting = wall_seconds(core_seconds, settings), "timeout_seconds"
     advice = "Ask for fewer candidates, folds or rows, or send a selection to /v1/jobs."
     if max_seconds is None:
         setting, advice = "job_timeout_seconds", "Ask for fewer candidates, folds or rows."
