@@ -9,6 +9,8 @@ Task = Literal["regression", "classification"]
 Number = StrictFloat
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(gt=0, lt=1)]
+Count = Annotated[StrictInt, Field(ge=0, le=2**53)]
+Name = Annotated[StrictStr, Field(min_length=1, max_length=200)]
 Seed = Annotated[StrictInt, Field(ge=0, lt=2**63)]
 
 Item = TypeVar("Item")

@@ -74,7 +74,7 @@ class Model:
 
     def save(self, path: FilePath) -> None:
         """As plain JSON, which `load` and a server both read."""
-        Path(path).expanduser().write_bytes(self.document.model_dump_json().encode())
+        Path(path).expanduser().write_bytes(self.document.model_copy().saved())
 
     def __repr__(self) -> str:
         return f"<foldwise.Model for {quoted(self.document.target)}: {self.document.task}>"

@@ -23,7 +23,9 @@ def test_every_door_selects_and_predicts_alike(client, remote, tmp_path, target,
         assert plain(found) == expected
         assert plain(found.predict(CHURN, interval=interval)) == predicted
         found.save(saved)
-        assert json.loads(saved.read_bytes()) == document
+        kept = json.loads(saved.read_bytes())
+        assert kept["created_at"]
+        assert kept | {"created_at": None} == document
         assert plain(foldwise.load(saved).predict(CHURN, interval=interval)) == predicted
         saved.unlink()
 

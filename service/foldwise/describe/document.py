@@ -2,21 +2,26 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 
 import numpy as np
 
 from foldwise.data.arrays import Bools
 from foldwise.data.pruning import features_needed, pruned
+from foldwise.describe.histograms import with_histograms
 from foldwise.model.document import BrokenLine, Classes, ModelDocument, Residuals
+from foldwise.model.estimate import Estimate
 from foldwise.model.members import Member
 from foldwise.planning.plan import Plan
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
 from foldwise.selection.intervals import learn_drifting_misses, learn_misses
 
+_ABOUT_THE_REPLY = {"include", "save_model"}
 
-def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocument:
+
+def describe_model(
+    plan: Plan, choice: Choice, evidence: Evidence, estimate: Estimate
+) -> ModelDocument:
     data, model, classes = plan.data, choice.model, None
     if labels := data.target.labels:
         divisors = None if model.divisors is None else model.divisors.tolist()
@@ -27,16 +32,27 @@ def describe_model(plan: Plan, choice: Choice, evidence: Evidence) -> ModelDocum
         )
     sample, needed = choice.validation.sample, needed_features(choice)
     members = [replace(own, fit=pruned(own.fit, sample.features, needed)) for own in model.members]
+    numeric, categorical = with_histograms(
+        data.numeric_inputs(sample), data.inputs.categorical, sample, needed
+    )
+    groups = plan.splits.scheme.row_groups() if plan.splits.how.group_by else None
     return ModelDocument(
         format_version=2,
+        name=plan.spec.name,
+        rows=len(sample),
+        estimate=estimate,
+        request=plan.spec.model_dump(mode="json", exclude_none=True, exclude=_ABOUT_THE_REPLY),
         task=data.target.task,
         target=data.target.name,
-        numeric=list(compress(data.numeric_inputs(sample), needed)),
-        categorical=list(compress(data.inputs.categorical, needed[len(data.inputs.numeric) :])),
+        numeric=numeric,
+        categorical=categorical,
         members=[Member.of(member) for member in members],
         classes=classes,
         residuals=None if classes else _residuals(plan, choice, evidence),
         lowest=model.lowest,
+        target_column=data.target_column(),
+        quantile=plan.procedure.criterion.quantile,
+        groups=None if groups is None else len(np.unique(groups[sample.rows])),
     )
 
 

@@ -13,11 +13,12 @@ from foldwise.describe.candidates import (
 from foldwise.describe.classes import describe_calibration, describe_confusion, describe_curves
 from foldwise.describe.coefficients import coefficients
 from foldwise.describe.document import describe_model
+from foldwise.describe.estimate import describe_metrics
 from foldwise.describe.importance import describe_importance
 from foldwise.describe.kept import describe_kept
 from foldwise.describe.predictions import describe_scores
 from foldwise.describe.summary import summarise
-from foldwise.finite import finite
+from foldwise.model.estimate import Estimate
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.plan import Plan
 from foldwise.planning.windows import forecasts_to_beat
@@ -26,15 +27,13 @@ from foldwise.schemas.datasets import ColumnSummary
 from foldwise.schemas.selection_response import (
     Coefficients,
     DataSummary,
-    Estimate,
     Finalist,
     HeldOutPredictions,
-    MetricEstimate,
     SelectionResponse,
 )
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
-from foldwise.selection.estimates import MetricResult, estimate
+from foldwise.selection.estimates import estimate
 from foldwise.selection.metrics.labels import confusion_matrix
 from foldwise.selection.roc import fold_average
 from foldwise.selection.runner import Runner
@@ -51,17 +50,16 @@ def describe_selection(
     confusion, roc = _class_results(data, choice, evidence)
     calibration = describe_calibration(evidence, data.target.output_labels) if confusion else None
     finalists = describe_finalists(choice, data, runner)
+    expected = Estimate(
+        method=method, optimistic=plan.splits.optimistic, metrics=describe_metrics(results)
+    )
     wants_model = "model" in include or plan.spec.save_model
     return SelectionResponse(
         task=data.target.task,
         summary=summarise(plan, choice, results, confusion),
         selected=describe_selected(choice),
         members=describe_members(choice),
-        estimate=Estimate(
-            method=method,
-            optimistic=plan.splits.optimistic,
-            metrics={name: _describe_result(result) for name, result in results.items()},
-        ),
+        estimate=expected,
         confusion=confusion,
         roc=roc,
         calibration=calibration,
@@ -75,7 +73,7 @@ def describe_selection(
         spec=plan.spec,
         folds=_folds(plan) if "folds" in include else None,
         predictions=_predictions(data, evidence) if "predictions" in include else None,
-        model=describe_model(plan, choice, evidence) if wants_model else None,
+        model=describe_model(plan, choice, evidence, expected) if wants_model else None,
         model_id=None,
     )
 
@@ -89,16 +87,6 @@ def _formula(
     if selected.candidate is choice.finalists[selected.entry]:
         return finalists[selected.entry].coefficients
     return coefficients(first.fit, data)[0]
-
-
-def _describe_result(result: MetricResult) -> MetricEstimate:
-    return MetricEstimate(
-        value=finite(result.value),
-        low=finite(result.low),
-        high=finite(result.high),
-        baseline=finite(result.baseline),
-        baseline_kind=result.baseline_kind,
-    )
 
 
 def _class_results(

@@ -4,9 +4,9 @@ import numpy as np
 
 from foldwise.data.timeline import DAYS
 from foldwise.errors import quoted
+from foldwise.model.estimate import NaiveKind
 from foldwise.planning.plan import Plan
 from foldwise.planning.windows import orders_by_date, windows
-from foldwise.selection.naive import NaiveKind
 from foldwise.wording import brief, counted
 
 BASELINES: dict[NaiveKind, str] = {

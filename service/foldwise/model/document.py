@@ -1,12 +1,14 @@
 """A fitted model as portable JSON. docs/model-format.md shows how to evaluate one."""
 
-from typing import Annotated, Literal, Self
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, StrictInt, model_validator
+from pydantic import AwareDatetime, Field, StrictInt, model_validator
 
 from foldwise.data.arrays import Floats
-from foldwise.fields import Items, Label, Number, Positive, Schema, Task
+from foldwise.fields import Count, Items, Label, Name, Number, Positive, Schema, Share, Task
+from foldwise.model.estimate import Estimate
 from foldwise.model.fitted import Model
 from foldwise.model.inputs import CategoricalInput, NumericInput
 from foldwise.model.members import Member, expect, expect_line
@@ -88,12 +90,25 @@ class Residuals(Schema):
         return np.where(predictions >= 0, np.maximum(bounds, least), bounds)
 
 
-class ModelDocument(Schema):
+class Heading(Schema):
+    """What tells one model from another. One that 0.1.0 made has only `task` and `target`."""
+
+    name: Name | None = None
+    created_at: AwareDatetime | None = None
+    """When it was saved. Null until then, so that the same request gets the same reply."""
+    task: Task
+    target: str
+    rows: Count | None = None
+    """That it was fitted to."""
+    estimate: Estimate | None = None
+    request: dict[str, Any] | None = None
+    """Its selection's `spec`, without the keys that are null."""
+
+
+class ModelDocument(Heading):
     """All that is needed to predict. The score is the weighted mean over `members`."""
 
     format_version: Literal[1, 2]
-    task: Task
-    target: str
     numeric: Items[NumericInput]
     categorical: Items[CategoricalInput]
     members: Annotated[Items[Member], Field(min_length=1, max_length=100)]
@@ -101,6 +116,12 @@ class ModelDocument(Schema):
     residuals: Residuals | None
     lowest: Number | None = None
     """Regression: a lower score is raised to this."""
+    target_column: NumericInput | CategoricalInput | None = None
+    """How the target was written."""
+    quantile: Share = 0.5
+    """The one that the pinball loss is about."""
+    groups: Count | None = None
+    """Under `group_by`, how many its rows formed."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -130,6 +151,11 @@ class ModelDocument(Schema):
             for member in self.members:
                 member.weight = 1 / len(self.members)
         return self
+
+    def saved(self) -> bytes:
+        """As a file or a store keeps it: JSON, dated the first time."""
+        self.created_at = self.created_at or datetime.now(UTC).replace(microsecond=0)
+        return self.__pydantic_serializer__.to_json(self)
 
     def fitted(self) -> Model:
         members, classes = tuple(member.fitted() for member in self.members), self.classes

@@ -1,10 +1,11 @@
 """The columns that a model reads, as its document describes them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, model_validator
 
-from foldwise.fields import Items, Label, Number, Schema
+from foldwise.fields import Count, Items, Label, Number, Schema
+from foldwise.model.members import expect, expect_line
 
 DateFormat = Literal[
     "unix_s",
@@ -20,6 +21,23 @@ DateFormat = Literal[
     "year",
 ]
 DatePart = Literal["quarter", "month", "week", "day", "hour"]
+
+
+class Histogram(Schema):
+    """Of a sample of the training rows."""
+
+    cuts: Items[Number]
+    """Ascending. A bin runs from above one cut to the next."""
+    counts: Items[Count]
+    """One more than there are cuts."""
+    missing: Count
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        expect_line(self.cuts, self.counts[1:])
+        if not sum(self.counts) + self.missing or not self.counts:
+            raise ValueError("the model is damaged: a histogram counts no rows")
+        return self
 
 
 class NumericInput(Schema):
@@ -45,6 +63,7 @@ class NumericInput(Schema):
     """The columns that complete a `year`."""
     horizon_end: Number | None = None
     """If it orders the rows: how far past `high` the estimate reaches."""
+    histogram: Histogram | None = None
 
 
 class CategoricalInput(Schema):
@@ -55,3 +74,13 @@ class CategoricalInput(Schema):
     """If false, letter case and spaces do not matter, and markers such as NA are missing."""
     missing: Items[Label] = Field(default=[])
     """Values that stand for a missing cell."""
+    counts: Items[Count] | None = None
+    """For each level, its training rows."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.counts is not None:
+            expect("a category's counts", [self.counts], len(self.levels))
+            if not sum(self.counts):
+                raise ValueError("the model is damaged: a category counts no rows")
+        return self

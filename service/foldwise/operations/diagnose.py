@@ -84,7 +84,8 @@ def _unassessed(spec: LearningCurveSpec, test: Table | None) -> LearningCurveSpe
     """A curve has no estimate and no model to keep. Rows may still be set aside from it."""
     asked = spec.assessment or AssessmentSpec()
     assesses = test is not None or asked.method == "nested" or asked.folds
-    useless = {"assessment": assesses, "save_model": spec.save_model, "include": spec.include}
+    useless = {key: getattr(spec, key) for key in ("save_model", "name", "include")}
+    useless["assessment"] = assesses
     for key, is_given in useless.items():
         if is_given:
             detail = f"'{key}' has no effect on a learning curve. Leave it out."

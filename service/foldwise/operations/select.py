@@ -29,7 +29,8 @@ class Selection:
     evidence: Evidence
 
     def document(self) -> ModelDocument:
-        return self.response.model or describe_model(self.plan, self.choice, self.evidence)
+        work = self.plan, self.choice, self.evidence
+        return self.response.model or describe_model(*work, self.response.estimate)
 
 
 def select(spec: SelectionSpec, dataset: Table, test: Table | None, context: Context) -> Selection:

@@ -12,12 +12,12 @@ from foldwise.data.table import Label, Table, escaped
 from foldwise.data.timeline import Timeline
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, Task, notice
-from foldwise.ingest.rereading import as_trained, with_missing
+from foldwise.ingest.rereading import with_missing
 from foldwise.limits import Limits, check_cells
-from foldwise.model.inputs import NumericInput
+from foldwise.model.inputs import CategoricalInput, NumericInput
 from foldwise.planning.inputs import Inputs, Missing, choose_inputs, describe_numeric, read_features
 from foldwise.planning.sentinels import Sentinel, sentinel_notices, sentinels
-from foldwise.planning.target import Target, describe_target, target_name
+from foldwise.planning.target import Target, describe_target, target_name, with_target_as
 from foldwise.schemas.selection_request import ModellingSpec
 from foldwise.wording import counted
 
@@ -48,17 +48,27 @@ class ModellingData:
                 own.horizon_end = own.high + self.reach
         return inputs
 
+    def target_column(self) -> NumericInput | CategoricalInput:
+        """All that it takes to read the target of another table the same way."""
+        table, target, sample = self.table, self.target, self.sample
+        if target.labels:
+            missing = self.missing.get(target.name, [])
+            return CategoricalInput(
+                name=target.name,
+                levels=[*target.labels],
+                as_written=target.as_written,
+                missing=missing,
+            )
+        position = table.numeric_positions([target.name])
+        moments = measure(table.values, position, sample.rows, sample.weights)
+        return describe_numeric(table, [table.columns[position[0]]], moments, self.missing)[0]
+
     def test_sample(
         self, table: Table, weights_column: str | None, limits: Limits
     ) -> tuple[Table, Sample, list[Notice]]:
         """Another table read the same way, and its rows. Weights are used if it has them."""
         table = with_missing(table, self.missing)
-        column = self.table.column(self.target.name, "/target")
-        if self.target.task == "regression":
-            table.column(column.name, table.pointer)
-            position = self.table.numeric_positions([column.name])
-            own = measure(self.table.values, position, self.sample.rows, self.sample.weights)
-            table = as_trained(table, describe_numeric(self.table, [column], own, {}))
+        table = with_target_as(self.target_column(), table)
         weighted = weights_column if weights_column in table.positions else None
         weights, rows, of_weights = _weights(table, weighted)
         check_cells(table.row_count, len(self.sample.targets), "classes", limits)

@@ -8,6 +8,8 @@ from foldwise.data.arrays import Bools, Floats, Ints
 from foldwise.data.table import Label, Labels, Table
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, Task, notice
+from foldwise.ingest.rereading import as_trained, with_missing
+from foldwise.model.inputs import CategoricalInput, NumericInput
 from foldwise.planning.levels import levels_in, lookalike_notices, recode
 from foldwise.selection.truth import class_codes
 from foldwise.wording import counted, listed
@@ -44,6 +46,13 @@ class Target:
             problem = f"is none of the training classes, {listed(self.labels)}. Fix or remove it."
             raise table.cell_error("unseen_class", int(strange[0]), self.name, problem)
         return class_codes(classes, len(self.labels)), rows, notices
+
+
+def with_target_as(trained: NumericInput | CategoricalInput, table: Table) -> Table:
+    """Another table, with its target read as training's was."""
+    table.column(trained.name, table.pointer)
+    table = with_missing(table, {trained.name: trained.missing} if trained.missing else {})
+    return as_trained(table, [trained]) if isinstance(trained, NumericInput) else table
 
 
 def target_name(name: str | None, table: Table) -> str:

@@ -4,8 +4,9 @@ import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.timeline import cycles_in, instants_of
+from foldwise.model.estimate import NaiveKind
 from foldwise.planning.plan import Plan
-from foldwise.selection.naive import SEASON_AGO, Dated, NaiveKind, naive_forecasts
+from foldwise.selection.naive import SEASON_AGO, Dated, naive_forecasts
 
 
 def windows(plan: Plan) -> list[tuple[Dated, Dated]]:

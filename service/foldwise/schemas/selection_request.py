@@ -4,7 +4,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
-from foldwise.fields import Items, Label, Number, Positive, Schema, Seed, Share, Task, refuse_unless
+from foldwise.fields import (
+    Items,
+    Label,
+    Name,
+    Number,
+    Positive,
+    Schema,
+    Seed,
+    Share,
+    Task,
+    refuse_unless,
+)
 from foldwise.schemas.classification import ByCosts, ByProbability
 from foldwise.schemas.datasets import Dataset, ReadingSpec
 from foldwise.schemas.models import ModelSpec
@@ -172,6 +183,8 @@ class SelectionSpec(ModellingSpec):
     include: list[Literal["model", "folds", "predictions", "path"]] = Field(default=[])
     save_model: StrictBool = False
     """Store the model, and reply with its `model_id`."""
+    name: Name | None = None
+    """A label for the model, kept in its document and shown in the list of stored ones."""
 
 
 class SelectionRequest(SelectionSpec):

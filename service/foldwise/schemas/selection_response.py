@@ -1,18 +1,16 @@
 """What a selection answers. Every key is always present, and null where it does not apply."""
 
-from typing import Literal
-
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from foldwise.fields import Label, Notice, Schema, Task
 from foldwise.model.document import ModelDocument
+from foldwise.model.estimate import Estimate
 from foldwise.schemas.classification import Calibration, Confusion, Roc
 from foldwise.schemas.datasets import ColumnSummary
 from foldwise.schemas.models import FamilyName
 from foldwise.schemas.predictions import Predictions
 from foldwise.schemas.selection_request import SelectionSpec
-from foldwise.selection.naive import NaiveKind
 
 
 class Term(TypedDict):  # Not a model: there may be a million.
@@ -83,24 +81,6 @@ class Kept(Schema):
     """Those with a coefficient that is not 0, by falling `share`."""
     others: list[KeptColumn]
     """Those that it dropped, and some outer fold kept."""
-
-
-class MetricEstimate(Schema):
-    value: float | None
-    low: float | None
-    """With `high`, a 95% interval."""
-    high: float | None
-    baseline: float | None
-    """What a model that ignores the features scores; or under `forward`, a naive forecast."""
-    baseline_kind: NaiveKind = "constant"
-    """Under `forward`, whichever did best: a constant, or repeating the last value or season."""
-
-
-class Estimate(Schema):
-    method: Literal["nested", "test", "none"]
-    optimistic: bool
-    """True if the rows behind it also chose the model."""
-    metrics: dict[str, MetricEstimate]
 
 
 class Importance(TypedDict):  # Not a model: there may be as many as there are terms.

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from foldwise.fields import Notice, Schema
+from foldwise.model.document import Heading
 from foldwise.schemas.datasets import ColumnSummary, Dataset, ReadingSpec
 
 
@@ -32,9 +33,8 @@ class DatasetDescription(DatasetEntry):
     """The choices made in reading it."""
 
 
-class ModelEntry(Stored):
-    task: str
-    target: str
+class ModelEntry(Stored, Heading):
+    created_at: datetime
 
 
 class Page(Schema):

@@ -15,10 +15,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from foldwise.data.arrays import Floats
+from foldwise.model.estimate import NaiveKind
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.baselines import beside_baseline
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
-from foldwise.selection.naive import NaiveKind
 from foldwise.selection.truth import HeldOut, Truth
 
 _WIDENING = 1.1  # Chosen by that simulation.

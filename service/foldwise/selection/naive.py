@@ -1,15 +1,15 @@
 """Forecasts that need no model: the last value of a row's series, or its value a season ago."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.data.arrays import Floats
 from foldwise.data.sample import Blocks, Sample
 from foldwise.data.timeline import DAYS, Cycle, Timeline, ids_of, instants_of, spacing_of
+from foldwise.model.estimate import NaiveKind
 
-NaiveKind = Literal["constant", "last_value", "last_day", "last_week", "last_year"]
 SEASON_AGO: dict[Cycle, NaiveKind] = {"day": "last_day", "week": "last_week", "year": "last_year"}
 
 

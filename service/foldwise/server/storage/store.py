@@ -23,6 +23,10 @@ from foldwise.server.storage.tables import datasets, models
 class _ModelHeading(msgspec.Struct):
     task: str
     target: str
+    name: str | None = None
+    rows: int | None = None
+    estimate: object = None
+    request: object = None
 
 
 class Store:
@@ -87,8 +91,7 @@ class Store:
             owner=owner,
             created_at=self.database.now,
             size_bytes=len(content),
-            task=heading.task,
-            target=heading.target,
+            **msgspec.structs.asdict(heading),
         )
         connection.execute(insert)
 

@@ -29,6 +29,10 @@ models = sa.Table(
     sa.Column("size_bytes", sa.BigInteger, nullable=False),
     sa.Column("task", sa.String, nullable=False),
     sa.Column("target", sa.JSON, nullable=False),  # JSON, since PostgreSQL's text cannot hold NUL.
+    sa.Column("rows", sa.BigInteger),
+    sa.Column("name", sa.JSON),
+    sa.Column("estimate", sa.JSON),
+    sa.Column("request", sa.JSON),
     sa.Index("models_by_owner", "owner", "id"),
 )
 

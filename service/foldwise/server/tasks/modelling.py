@@ -26,7 +26,7 @@ from foldwise.server.compute.messages import Reply, Upload
 from foldwise.server.compute.spool import Spool
 from foldwise.server.compute.worker_main import Link
 from foldwise.server.tasks.admission import check_time
-from foldwise.server.tasks.exchange import read, reply, store_of, to_json
+from foldwise.server.tasks.exchange import read, reply, store_of
 
 
 def selection(link: Link, upload: Upload) -> Reply:
@@ -93,7 +93,7 @@ def select_and_save(
     found = select(spec, submission.dataset, submission.test, context)
     response = found.response
     if spec.save_model and response.model:
-        response.model_id = save_model(to_json(response.model))
+        response.model_id = save_model(response.model.saved())
         if "model" not in spec.include:
             response.model = None
     return found
