@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 from foldwise import in_process
 from foldwise.errors import DeadlineError, FoldwiseError, Place, UnavailableError, UnusableError
 from foldwise.in_process import Progress
-from foldwise.ingest.frames import as_parts
+from foldwise.ingest.frames import as_parts, file_name
 from foldwise.library import Data, Model, Result
 from foldwise.model.document import ModelDocument
 from foldwise.schemas.predictions import Predictions
@@ -88,7 +88,10 @@ class Client:
         if adds_model:
             reply["model"], reply["spec"]["include"] = None, include
         return Result.holding(
-            _as_selection(reply), lambda: _as_document(document), (lambda: page) if page else report
+            _as_selection(reply),
+            lambda: _as_document(document),
+            (lambda: page) if page else report,
+            file_name(data),
         )
 
     def submit(
@@ -199,7 +202,8 @@ class Client:
         while True:
             pause = 1.0 if through_outages else None
             try:
-                response = self._http.request(method, path, headers=headers, files=form)
+                files = _files(form or {})
+                response = self._http.request(method, path, headers=headers, files=files)
             except httpx.RequestError as failure:
                 place = self._http.base_url.copy_with(userinfo=b"")
                 detail = f"No answer came from {place} ({failure!r}). Is Foldwise running there?"
@@ -230,6 +234,13 @@ def _form(data: Data, test: Data | None, options: Mapping[str, Any]) -> Form:
             pq.write_table(part, file := io.BytesIO())
             form[name] = file.getvalue()
     return form
+
+
+def _files(form: Form) -> dict[str, tuple[str, bytes]]:
+    """Multipart carries a file's name in its part's header."""
+    parts = dict(form)
+    name = parts.pop("file_name", b"upload").decode()
+    return {key: (name if key == "dataset" else key, part) for key, part in parts.items()}
 
 
 def _changed(form: Form, **options: Any) -> Form:

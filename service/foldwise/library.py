@@ -85,11 +85,15 @@ class Result(SelectionResponse):  # noqa: PLW1641  Replies are not hashable.
 
     _document: "_Lazy[ModelDocument] | None" = PrivateAttr(default=None)
     _report: "_Lazy[bytes]" = PrivateAttr()
+    _file_name: str | None = PrivateAttr(default=None)
 
     @classmethod
     def of(cls, selection: Selection) -> Self:
         return cls.holding(
-            selection.response, selection.document, lambda: in_process.report(selection)
+            selection.response,
+            selection.document,
+            lambda: in_process.report(selection),
+            selection.file_name,
         )
 
     @classmethod
@@ -98,10 +102,12 @@ class Result(SelectionResponse):  # noqa: PLW1641  Replies are not hashable.
         response: SelectionResponse,
         document: Callable[[], ModelDocument] | None,
         report: Callable[[], bytes],
+        file_name: str | None = None,
     ) -> Self:
         result = cls.model_construct(**dict(response))
         result._document = _Lazy(document) if document else None
         result._report = _Lazy(report)
+        result._file_name = file_name
         return result
 
     def predict(self, data: Data, *, interval: float | None = None, **options: Any) -> Predictions:
@@ -129,7 +135,7 @@ class Result(SelectionResponse):  # noqa: PLW1641  Replies are not hashable.
         return f'<iframe title="Foldwise report" sandbox style="{style}" srcdoc="{page}"></iframe>'
 
     def __repr__(self) -> str:
-        return selection_text(self)
+        return selection_text(self, self._file_name)
 
     __str__ = __repr__
 

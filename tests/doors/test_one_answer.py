@@ -66,7 +66,7 @@ def test_every_door_refuses_alike(client, remote, file, spec, kind):
 
 def test_http_answers_in_the_commands_text_and_csv(client, tmp_path):
     def accepting(media_type, route, file, **spec):
-        files = {"dataset": file.read_bytes(), "spec": json.dumps(spec)}
+        files = {"dataset": (file.name, file.read_bytes()), "spec": json.dumps(spec)}
         response = client.post(route, files=files, headers={"Accept": media_type})
         assert response.headers["content-type"] == f"{media_type}; charset=utf-8"
         return response.text

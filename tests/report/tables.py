@@ -1,5 +1,7 @@
 """Seeded tables, and the pages made from them."""
 
+import csv
+
 import numpy as np
 from bs4 import BeautifulSoup
 
@@ -25,6 +27,12 @@ def table(rows=60, names=("a", "b", "c"), *, target="y", labels=None, scale=1.0)
         y = [labels[rank * len(labels) // rows] for rank in signal.argsort().argsort()]
     data = [[*row, value] for row, value in zip(x.tolist(), y, strict=True)]
     return {"columns": [*names, target], "data": data}
+
+
+def write_csv(path, dataset):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([dataset["columns"], *dataset["data"]])
+    return path
 
 
 def report(dataset, **options):

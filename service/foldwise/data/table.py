@@ -119,6 +119,7 @@ class Table:
     index_names: tuple[str, ...] = ()  # The columns that were a data frame's index.
     # Empty rows and totals. They are not data, but keep their place so that results line up.
     filler_rows: tuple[int, ...] = ()
+    file_name: str | None = None  # Only for a report to show.
 
     @property
     def row_count(self) -> int:

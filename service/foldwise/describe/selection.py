@@ -69,7 +69,7 @@ def describe_selection(
         finalists=finalists,
         candidates=describe_candidates(choice, data, runner, with_path="path" in include),
         notices=[*plan.notices, *advise(plan, choice, evidence, results)],
-        data=_data_summary(data),
+        data=_data_summary(plan),
         spec=plan.spec,
         folds=_folds(plan) if "folds" in include else None,
         predictions=_predictions(data, evidence) if "predictions" in include else None,
@@ -102,12 +102,20 @@ def _class_results(
     return confusion, describe_curves(curves, target.output_labels, choice.blend.featureless)
 
 
-def _data_summary(data: ModellingData) -> DataSummary:
+def _data_summary(plan: Plan) -> DataSummary:
+    data, how = plan.data, plan.splits.how
     columns = [ColumnSummary(name=c.name, kind=c.kind) for c in data.inputs.numeric]
     if categorical := data.inputs.categorical:
         columns += [ColumnSummary(name=c.name, kind="categorical") for c in categorical]
         columns.sort(key=lambda column: data.table.positions[column["name"]])
-    return DataSummary(rows=data.table.row_count, rows_used=len(data.sample), columns=columns)
+    used = {data.target.name, plan.spec.weights, how.group_by, how.fold_column, how.order_by}
+    used.update(data.inputs.names, data.date_parts)
+    return DataSummary(
+        rows=data.table.row_count,
+        rows_used=len(data.sample),
+        columns=columns,
+        left_out=[name for name in data.table.positions if name not in used],
+    )
 
 
 def _folds(plan: Plan) -> list[int | None]:

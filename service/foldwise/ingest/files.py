@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zlib
+from pathlib import PureWindowsPath
 
 import pyarrow as pa
 
@@ -22,6 +23,7 @@ from foldwise.limits import Limits
 
 _MOST_GZIP_RATIO = 1032
 _START_BYTES = 512
+_LONGEST_NAME = 255
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 _DOCUMENT = "The file is a document or an image. Send the table as CSV, TSV, Parquet or xlsx."
 # A declaration, a tag with an attribute, or nested tags. <DATE> may be a column's name.
@@ -61,6 +63,12 @@ def _read_cells(content: bytes, encoding: str | None, limits: Limits, pointer: s
     if content.startswith(b"PK\x03\x04"):
         return read_workbook(content, limits, pointer)
     return read_delimited(content, encoding, limits, pointer)
+
+
+def shown_name(path: bytes) -> str | None:
+    """Without its folders. With no extension it is a client's stand-in, such as "blob"."""
+    name = PureWindowsPath(path[-_LONGEST_NAME:].decode(errors="replace"))  # Takes either slash.
+    return name.name if name.suffix else None
 
 
 def gunzip(content: Buffer, limits: Limits, pointer: str | None) -> bytes:

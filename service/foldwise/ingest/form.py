@@ -24,11 +24,14 @@ def read_form(
     options = spec_type.model_fields
     files = ("dataset", "test") if "assessment" in options else ("dataset",)
     fields: dict[str, list[Buffer]] = {}
-    for name, value in _parts(content, boundary):
+    file_name = b""
+    for name, value, own_file_name in _parts(content, boundary):
         if name not in (*files, "spec", *options):
             raise unknown_key(name, (*files, "spec", *options), "")
         if value or name == "dataset":  # A browser sends its blank inputs too.
             fields.setdefault(name, []).append(value)
+        if name == "dataset":
+            file_name = own_file_name
 
     members: Members = {}
     for name, values in sorted(fields.items(), key=lambda field: field[0] != "spec"):
@@ -40,7 +43,7 @@ def read_form(
             members = split_object(values[0], ("dataset", *options), limits, "", what="'spec'")
         else:
             members[name] = values[0] if name in files else _as_json(name, values, types)
-    return members
+    return members | {"file_name": file_name}
 
 
 def _types_in(annotation: Any) -> set[Any]:
@@ -66,8 +69,9 @@ def _as_json(name: str, values: list[Buffer], types: set[Any]) -> Buffer:
     return msgspec.json.encode(texts if list in types else texts[0])
 
 
-def _parts(content: Buffer, boundary: bytes) -> list[tuple[str, bytes]]:
-    parts: list[tuple[str, bytes]] = []
+def _parts(content: Buffer, boundary: bytes) -> list[tuple[str, bytes, bytes]]:
+    """Each one's name, value and file name."""
+    parts: list[tuple[str, bytes, bytes]] = []
     endings: list[bool] = []
 
     def add(part: Any) -> None:
@@ -75,7 +79,8 @@ def _parts(content: Buffer, boundary: bytes) -> list[tuple[str, bytes]]:
             detail = f"The form has over {_MOST_FIELDS} fields. Put the options in 'spec'."
             raise TooLargeError("too_many_values", detail)
         value = part.file_object.getvalue() if hasattr(part, "file_object") else part.value
-        parts.append(((part.field_name or b"").decode(errors="replace"), value or b""))
+        name = (part.field_name or b"").decode(errors="replace")
+        parts.append((name, value or b"", getattr(part, "file_name", None) or b""))
 
     with suppress(FormParserError):
         parser = FormParser(

@@ -17,8 +17,10 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from foldwise.errors import NotFoundError, UnusableError
+from foldwise.ingest.files import shown_name
 
-Parts = dict[str, bytes | pa.Table]  # `spec` as JSON; `dataset` and any `test` as a file or Arrow.
+# `spec` as JSON; `dataset` and any `test` as a file or Arrow; the dataset's `file_name`, if any.
+Parts = dict[str, bytes | pa.Table]
 
 _KINDS = (
     "Give a path, a pandas or Polars frame, an Arrow table, a list of records, "
@@ -37,12 +39,18 @@ def as_parts(data: object, test: object, options: Mapping[str, Any]) -> Parts:
     if _is_matrix(data) and options.get("target") is None and "target" in options:
         options["target"] = "y"
     parts = {"dataset": _as_part(data, "/dataset")}
+    if name := file_name(data):
+        parts["file_name"] = name.encode()
     if test is not None:
         parts["test"] = _as_part(test, "/assessment/dataset")
     try:
         return parts | {"spec": json.dumps(options, default=_plain).encode()}
     except TypeError as error:
         raise UnusableError("invalid_request", f"An option cannot be used: {error}") from None
+
+
+def file_name(data: object) -> str | None:
+    return shown_name(os.fsencode(data)) if isinstance(data, str | os.PathLike) else None
 
 
 def read_path(path: str | os.PathLike[str], pointer: str) -> bytes:

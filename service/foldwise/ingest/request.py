@@ -12,7 +12,7 @@ from python_multipart.multipart import parse_options_header
 from foldwise.data.table import Table
 from foldwise.errors import UnsupportedFormatError, UnusableError, quoted
 from foldwise.ingest.bounds import check_bytes
-from foldwise.ingest.files import gunzip, read_file
+from foldwise.ingest.files import gunzip, read_file, shown_name
 from foldwise.ingest.form import read_form
 from foldwise.ingest.json_dataset import is_null, read_json_dataset
 from foldwise.ingest.json_text import DATASET_FORMS, UNREADABLE, Buffer, Members, split_object
@@ -58,6 +58,7 @@ def _read_members(
 ) -> Submission[Spec]:
     """The options are checked first, so that a slip in them costs no reading of data."""
     dataset, test = members.pop("dataset", None), members.pop("test", None)
+    file_name = shown_name(bytes(members.pop("file_name", b"")))
     if "assessment" in members and not is_null(members["assessment"]):
         keys = _keys(AssessmentRequest)
         assessment = split_object(members["assessment"], keys, limits, "/assessment")
@@ -80,9 +81,9 @@ def _read_members(
             return replace(find_dataset(_id(found["id"], pointer)), pointer=pointer)
         return read_json_dataset(found, limits, pointer)
 
-    return Submission(
-        spec, table(dataset, "/dataset"), None if test is None else table(test, _TEST_POINTER)
-    )
+    main = table(dataset, "/dataset")
+    main = replace(main, file_name=file_name) if file_name else main
+    return Submission(spec, main, None if test is None else table(test, _TEST_POINTER))
 
 
 @cache

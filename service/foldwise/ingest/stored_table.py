@@ -5,6 +5,7 @@ header, padded with spaces to a multiple of 64 bytes from the start; `values` as
 then the spellings of each column that has them, as int32. Version 1 lacks the end of the header.
 """
 
+import hashlib
 import re
 import struct
 from dataclasses import replace
@@ -32,6 +33,7 @@ class _Header(msgspec.Struct):
     decimal_mark: Mark | None = None
     index_names: tuple[str, ...] = ()
     filler_rows: tuple[int, ...] = ()
+    file_name: str | None = None
 
 
 def dump_table(table: Table) -> bytes:
@@ -48,6 +50,7 @@ def dump_table(table: Table) -> bytes:
             table.decimal_mark,
             table.index_names,
             table.filler_rows,
+            table.file_name,
         )
     )
     header += b" " * (-(_PREFIX.size + len(header)) % _ALIGNMENT)
@@ -95,4 +98,15 @@ def load_table(buffer: bytes | memoryview | mmap) -> Table:
         decimal_mark=header.decimal_mark,
         index_names=header.index_names,
         filler_rows=header.filler_rows,
+        file_name=header.file_name,
     )
+
+
+def digest(dumped: bytes) -> str:
+    """Of what a dumped table holds, whatever its file was called."""
+    start = _PREFIX.size + _PREFIX.unpack_from(dumped)[2]
+    header = msgspec.json.decode(dumped[_PREFIX.size : start], type=_Header)
+    header.file_name = None
+    hashed = hashlib.sha256(msgspec.json.encode(header))
+    hashed.update(memoryview(dumped)[start:])
+    return hashed.hexdigest()

@@ -42,7 +42,7 @@ def report_on(selection: Selection) -> bytes:
     rows = slice(len(evidence.rows))
     held_out = evidence.truth.targets[0, rows], evidence.scores.values[0, rows]
     traces = Traces(training_scores, path, _curves(selection), *held_out, _history(selection))
-    return selection_page(selection.response, traces)
+    return selection_page(selection.response, traces, selection.file_name)
 
 
 def _history(selection: Selection) -> History | None:

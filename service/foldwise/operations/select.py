@@ -28,6 +28,10 @@ class Selection:
     choice: Choice
     evidence: Evidence
 
+    @property
+    def file_name(self) -> str | None:
+        return self.plan.data.table.file_name
+
     def document(self) -> ModelDocument:
         work = self.plan, self.choice, self.evidence
         return self.response.model or describe_model(*work, self.response.estimate)

@@ -36,6 +36,7 @@ class ModellingData:
     notices: list[Notice]
     timeline: Timeline | None = None
     time_fields: Mapping[str, object] = field(default_factory=dict)  # Of its `NumericInput`.
+    date_parts: tuple[str, ...] = ()  # The columns that make its dates, beside the year.
     reach: float | None = None  # How far past its training rows a model is tested.
 
     def numeric_inputs(self, sample: Sample) -> list[NumericInput]:

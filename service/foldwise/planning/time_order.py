@@ -38,7 +38,8 @@ def in_time_order(
     if column and column.form:
         table = with_dates(data.table, name, column.form, column.parts, data.sample.rows)
         again = read(spec.model_copy(update={"ignore": _ignored(spec, data, column)}), table)
-        data = replace(again, missing=data.missing, notices=data.notices)
+        parts = tuple(column.parts.values())
+        data = replace(again, missing=data.missing, notices=data.notices, date_parts=parts)
         fields = {"date_format": column.form, "date_parts": column.parts}
     instants = instants_of(data.table.numbers(name)[data.sample.rows])
     if how.horizon and how.horizon > (longest := longest_horizon(len(instants), how.gap or 0)):

@@ -13,12 +13,13 @@ from foldwise.selection.metrics.registry import METRICS, in_own_units
 _GRAVE_NOTICES = {"no_better_than_baseline", "feature_reveals_target"}
 
 
-def selection_page(response: SelectionResponse, traces: Traces) -> bytes:
+def selection_page(response: SelectionResponse, traces: Traces, file_name: str | None) -> bytes:
     confusion, target = response.confusion, response.spec.target or ""
     metric = in_own_units(METRICS[response.spec.metric or ""])
     return render(
         "selection.html",
         **dict(response),
+        file_name=file_name,
         names=[model.describe() for model in response.spec.models or ()],
         alarms=[notice for notice in response.notices if notice.code in _GRAVE_NOTICES],
         headline=choice.headline(response, metric),

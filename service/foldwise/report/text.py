@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from foldwise.errors import printable
+from foldwise.errors import printable, quoted
 from foldwise.fields import Notice
 from foldwise.report.words import capital, model_name, settings
 from foldwise.schemas.selection_response import SelectionResponse
@@ -15,9 +15,9 @@ _WIDTH = 80
 _MOST_FINALISTS = 6
 
 
-def selection_text(response: SelectionResponse) -> str:
+def selection_text(response: SelectionResponse, file_name: str | None = None) -> str:
     lines = [*_wrapped(response.summary, most=8), "", *_estimates(response), ""]
-    lines += [*_finalists(response), "", *_data(response), *_kept(response)]
+    lines += [*_finalists(response), "", *_data(response, file_name), *_kept(response)]
     if response.notices:
         lines += ["", *_notices(response.notices, room=MOST_LINES - len(lines) - 1)]
     return "\n".join(lines)
@@ -49,14 +49,18 @@ def _finalists(response: SelectionResponse) -> list[str]:
     return _table(rows) + [f"… and {left_out:,} more"] * (left_out > 0)
 
 
-def _data(response: SelectionResponse) -> list[str]:
+def _data(response: SelectionResponse, file_name: str | None) -> list[str]:
     data = response.data
     rows = counted(data.rows, "row")
     rows = rows if data.rows_used == data.rows else f"{data.rows_used:,} of {rows}"
-    said = f"From {rows} and {counted(len(data.columns), 'feature')}."
+    rows += f" of {quoted(file_name)}" if file_name else ""
+    features = counted(len(data.columns), "feature")
+    said = f"Predicts {quoted(response.spec.target)} from {features}, learned on {rows}."
+    if data.left_out:
+        said += f" Left out: {listed(data.left_out)}."
     if names := [own["name"] for own in response.importance or () if (own["low"] or 0) > 0]:
         said += f" It leans most on {listed(names)}."
-    return _wrapped(said, most=2)
+    return _wrapped(said, most=4)
 
 
 def _kept(response: SelectionResponse) -> list[str]:

@@ -98,6 +98,8 @@ class DataSummary(Schema):
     rows_used: int
     columns: list[ColumnSummary]
     """The features."""
+    left_out: list[str] = Field(default=[])
+    """The columns that had no part in it, by request or as the notices say."""
 
 
 class HeldOutPredictions(Predictions):

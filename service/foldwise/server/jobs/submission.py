@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from foldwise.data.table import Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
-from foldwise.ingest.stored_table import dump_table
+from foldwise.ingest.stored_table import digest, dump_table
 from foldwise.planning.plan import make_plan
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.server.compute.messages import Upload
@@ -33,8 +33,10 @@ class JobRequest:
 
     def fingerprint(self) -> str:
         """Of what was read, not of the body, whose multipart boundary is new with each retry."""
-        parts = (p.encode() if isinstance(p, str) else p for p in (self.spec, *self.tables))
-        return "-".join(hashlib.sha256(part).hexdigest() for part in parts)
+        return "-".join(
+            hashlib.sha256(part.encode()).hexdigest() if isinstance(part, str) else digest(part)
+            for part in (self.spec, *self.tables)
+        )
 
 
 def submit_job(link: Link, upload: Upload, idempotency_key: str | None) -> str:

@@ -37,7 +37,7 @@ def selection(link: Link, upload: Upload) -> Reply:
     submission, context = read(link, upload, SelectionSpec), _context(link, upload)
     found = select_and_save(submission, context, save_model)
     if prefers(upload.accept, TEXT) and not prefers(upload.accept, HTML):
-        return Reply(Spool(f"{selection_text(found.response)}\n".encode()), TEXT)
+        return Reply(Spool(f"{selection_text(found.response, found.file_name)}\n".encode()), TEXT)
     return _reply_or_page(upload, found.response, lambda: report_on(found))
 
 
