@@ -7,23 +7,13 @@ a small request (benchmarks/server_parts.py). Its plain httptools one is no fast
 import asyncio
 from http import HTTPStatus
 
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from foldwise.server.api.problems import MEDIA_TYPE, problem
 
 _MOST_HEAD_BYTES = 64 * 2**10
 _HEAD_SECONDS = 30
-
-
-def _offers_upgrade(data: bytes) -> bool:
-    head, whole, _ = data[:_MOST_HEAD_BYTES].partition(b"\r\n\r\n")
-    return bool(whole) and b"\r\nupgrade:" in head.lower()
-
-
-class _DecliningUpgrades(H11Protocol):
-    def _unsupported_upgrade_warning(self) -> None:
-        """There is nothing to warn of."""
 
 
 class BoundedProtocol(HttpToolsProtocol):
@@ -38,11 +28,13 @@ class BoundedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if self.cycle is None and not self._head_bytes and _offers_upgrade(data):
-            self._hand_to_h11(data)
-            return
+        self._unset_keepalive_if_required()
         in_head, cycle = self._head_bytes is not None, self.cycle
-        super().data_received(data)
+        try:
+            self._parse(data)
+        except (HttpParserError, HttpParserUpgrade):  # The latter is a CONNECT.
+            self._refuse(400, "invalid_http", "The request is not valid HTTP/1.1.")
+            return
         if in_head and self.cycle is cycle and self._head_bytes is not None:
             self._head_bytes += len(data)
             if self._head_bytes > _MOST_HEAD_BYTES:
@@ -55,24 +47,34 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._head_timer.cancel()
-        self._head_bytes = None
-        super().on_headers_complete()
+        if not self.parser.should_upgrade():
+            self._head_bytes = None
+            super().on_headers_complete()
 
     def on_message_complete(self) -> None:
-        self._head_bytes = 0
-        super().on_message_complete()
+        if not self.parser.should_upgrade():
+            self._head_bytes = 0
+            super().on_message_complete()
 
-    def send_400_response(self, msg: str) -> None:
-        self._refuse(400, "invalid_http", "The request is not valid HTTP/1.1.")
+    def _parse(self, data: bytes | memoryview) -> None:
+        while True:
+            try:
+                return self.parser.feed_data(data)
+            except HttpParserUpgrade as offer:
+                data = memoryview(data)[offer.args[0] :]
+                self._decline_upgrade()
 
-    def _hand_to_h11(self, data: bytes) -> None:
-        """Java's client offers HTTP/2 by default, and httptools then drops the request's body."""
-        self._head_timer.cancel()
-        self.connections.discard(self)
-        slower = _DecliningUpgrades(self.config, self.server_state, self.app_state, self.loop)
-        self.transport.set_protocol(slower)
-        slower.connection_made(self.transport)
-        slower.data_received(data)
+    def _decline_upgrade(self) -> None:
+        """Read the head again without the offer, or httptools would skip the body.
+
+        Java's client and `curl --http2` offer HTTP/2 in this way.
+        """
+        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+        headers = [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+        lines = b"%s %s HTTP/%s" % (method, self.url, version), *headers, b"", b""
+        self.parser = HttpRequestParser(self)  # The old one may have seen its last request.
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As Uvicorn's is.
+        self.parser.feed_data(b"\r\n".join(lines))
 
     def _refuse(self, status: int, code: str, detail: str) -> None:
         body = problem(status, code, detail).model_dump_json().encode()
