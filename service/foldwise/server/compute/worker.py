@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -24,16 +25,22 @@ from foldwise.server.settings import Settings
 # Hears what a running task says, and answers whether it may go on.
 Listener = Callable[[Remark], bool]
 
+# On macOS, NumPy's BLAS is Accelerate, which crashes in a fork of a process that has used it.
+_processes: Any = multiprocessing.get_context("spawn" if sys.platform == "darwin" else "forkserver")
+_preloaded: list[str] = []
+
 # Starting and reaping can block, and `multiprocessing` expects them on one thread at a time.
 _process_thread = ThreadPoolExecutor(1, thread_name_prefix="processes")
 
 
 def preload_workers(modules: list[str]) -> None:
-    """Have workers forked from a process that has imported these, none of which starts a thread."""
+    """Have workers born with these imported. None may start a thread, since a fork follows."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Or it starts threads as it loads.
+    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"  # Accelerate's, which threadpoolctl cannot set.
     # Arrow's own allocators reserve a gigabyte of address space, and start a thread too.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
+    _preloaded[:] = modules
     multiprocessing.set_forkserver_preload([serve_tasks.__module__, *modules])
 
 
@@ -47,8 +54,10 @@ class Worker:
         self.ended = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         self._channel, self._far_end = Channel.pair()
-        self._process = multiprocessing.get_context("forkserver").Process(
-            target=serve_tasks, args=(self._far_end, settings, niceness), name="foldwise-worker"
+        self._process = _processes.Process(
+            target=serve_tasks,
+            args=(self._far_end, settings, niceness, _preloaded),
+            name="foldwise-worker",
         )
 
     @classmethod

@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from multiprocessing.connection import wait
 from pkgutil import resolve_name
 
@@ -71,11 +72,13 @@ def prepare(link: Link) -> None:
     parallel.use_cores(link.settings.workers)
 
 
-def serve_tasks(channel: Channel, settings: Settings, niceness: int) -> None:
+def serve_tasks(channel: Channel, settings: Settings, niceness: int, preloaded: list[str]) -> None:
     # A terminal signals the whole process group, but only the server decides when work stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     watch = _Watch(channel)
     watch.start()
+    for module in preloaded:  # A fork has them already.
+        import_module(module)
     os.nice(niceness)
     configure_logging(settings.log_level)
     # Native libraries print their failures, with the cells that caused them.
