@@ -11,11 +11,10 @@ x-s3-credentials: &s3-credentials
   AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?set S3_SECRET}
 
 services:
-  api:
+  # Not `replicas` with a range of ports: Compose can give the same one to both.
+  api: &api
     <<: *foldwise
-    deploy:
-      replicas: 2
-    ports: ["127.0.0.1:8000-8001:8000"]
+    ports: ["127.0.0.1:8000:8000"]
     stop_grace_period: 30s
     environment:
       <<: *s3-credentials
@@ -28,6 +27,10 @@ services:
       AWS_REGION: us-east-1
       FOLDWISE_DASK_SCHEDULER: tcp://scheduler:8786
     depends_on: [postgres, s3, scheduler]
+
+  api-2:
+    <<: *api
+    ports: ["127.0.0.1:8001:8000"]
 
   # Dask runs whatever it is sent, so none of its ports is published.
   scheduler:
