@@ -9,18 +9,20 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY service service
 RUN python3 -m venv /opt/foldwise \
     && /opt/foldwise/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
+# Compiles the solvers into the install, where any user can read them.
+RUN /opt/foldwise/bin/python -c "import foldwise.server.tasks.preload"
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/foldwise /opt/foldwise
+# /data is open as /tmp is, so that `--user` works. What the server stores in it is private.
 RUN useradd --uid 10001 --user-group --create-home foldwise \
-    && install --directory --owner foldwise --group foldwise --mode 700 /data
+    && install --directory --mode 1777 /data
 USER 10001:10001
-WORKDIR /home/foldwise
+WORKDIR /data
+# Another kind of CPU compiles the solvers again, once for each volume.
 ENV PATH=/opt/foldwise/bin:$PATH \
     FOLDWISE_DATA_DIR=/data \
-    NUMBA_CACHE_DIR=/home/foldwise/compiled
-# Compiles the solvers now. A container on another kind of CPU compiles them again as it starts.
-RUN python -c "import foldwise.server.tasks.preload"
+    NUMBA_CACHE_DIR=/data/compiled
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=180s \

@@ -2,9 +2,13 @@
 
 import gc
 import logging
+import os
 import resource
 import signal
 import socket
+import sys
+import tempfile
+from contextlib import suppress
 from types import FrameType
 
 import uvicorn
@@ -20,6 +24,7 @@ _log = logging.getLogger(__name__)
 
 def run_server(app: ASGIApp, settings: Settings, host: str, port: int) -> None:
     configure_logging(settings.log_level)
+    _find_temporary_folder(settings)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     config = uvicorn.Config(
@@ -38,6 +43,19 @@ def run_server(app: ASGIApp, settings: Settings, host: str, port: int) -> None:
     )
 
     _Server(config).run([config.bind_socket()])  # A port in use is found before warming up.
+
+
+def _find_temporary_folder(settings: Settings) -> None:
+    """Workers start through a socket there. On a read-only root, the data folder stands in."""
+    with suppress(FileNotFoundError):
+        tempfile.gettempdir()
+        return
+    os.environ["TMPDIR"] = str(settings.data_dir.absolute())
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.gettempdir()
+    except OSError:
+        sys.exit("No folder can be written. Set FOLDWISE_DATA_DIR or TMPDIR to one that can.")
 
 
 class _Server(uvicorn.Server):
