@@ -1,12 +1,12 @@
 """What a server's worker does for a request, done in the caller's own process."""
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, NoReturn
 
-from foldwise import parallel
+from foldwise import memory, parallel
 from foldwise.errors import UnusableError
 from foldwise.ingest.frames import as_parts
 from foldwise.ingest.request import read_parts
@@ -22,6 +22,8 @@ from foldwise.schemas.predictions import Predictions, PredictionSpec
 from foldwise.schemas.selection_request import SelectionSpec
 
 Progress = Callable[[float], object]
+
+_DEFAULT_MEMORY = min(Limits.max_memory_bytes, usable_memory())
 
 
 def select(
@@ -65,14 +67,17 @@ def read_model(text: bytes) -> ModelDocument:
     return document
 
 
-def _computing() -> AbstractContextManager[None]:
-    return parallel.borrowing_cores(_setting("workers") or usable_cores())
+@contextmanager
+def _computing() -> Iterator[None]:
+    cores = _setting("workers") or usable_cores()
+    with parallel.borrowing_cores(cores), memory.accounting(_limits().max_memory_bytes):
+        yield
 
 
 def _limits() -> Limits:
     """A refusal advises raising a setting, so a server's settings hold here too."""
     given = {limit.name: value for limit in fields(Limits) if (value := _setting(limit.name))}
-    return Limits(**{"max_memory_bytes": usable_memory(Limits.max_memory_bytes)} | given)
+    return Limits(**{"max_memory_bytes": _DEFAULT_MEMORY} | given)
 
 
 def _setting(name: str) -> int | None:

@@ -12,7 +12,7 @@ class Limits:
     max_columns: int = 100_000
     max_depth: int = 32
     max_candidates: int = 10_000
-    max_memory_bytes: int = 4 * 2**30  # Estimated before the work starts.
+    max_memory_bytes: int = 4 * 2**30  # From reading the body to writing the reply.
 
 
 def check_cells(

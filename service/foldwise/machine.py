@@ -2,9 +2,13 @@
 
 import math
 import os
+import sys
 from pathlib import Path
 
 _CONTROL_GROUP = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+_IS_POSIX = os.name == "posix"
+_PROGRAM_BYTES = 256 * 2**20
 
 
 def usable_cores() -> int:
@@ -16,10 +20,23 @@ def usable_cores() -> int:
     return cores or 1
 
 
-def usable_memory(most: int) -> int:
-    """`most`, unless the container would kill a process that came near it."""
-    caps = _numbers("memory.max", "memory/memory.limit_in_bytes")
-    return min([most, *(cap * 3 // 4 for cap in caps)])
+def usable_memory() -> int:
+    """What work may take of the machine or container, beside the programs that do it."""
+    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if _IS_POSIX else sys.maxsize
+    files = [
+        str(folder / name)
+        for group in _own_groups()
+        for folder, name in ((group, "memory.max"), ("memory" / group, "memory.limit_in_bytes"))
+    ]
+    total = min([machine, *_numbers(*files)])
+    return max(total * 3 // 4 - _PROGRAM_BYTES, total // 4)
+
+
+def _own_groups() -> set[Path]:
+    """A service manager limits a group below the root, and each group above that counts too."""
+    lines = _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []
+    own = [Path(line.split(":", 2)[-1].lstrip("/")) for line in lines]
+    return {Path(), *own, *(parent for group in own for parent in group.parents)}
 
 
 def _numbers(*names: str) -> list[int]:

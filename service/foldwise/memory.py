@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foldwise.errors import UnusableError
-from foldwise.limits import Limits
+
+SEND_LESS = "Send fewer rows or columns"
 
 
 @dataclass
 class _Account:
+    limit: float
     claim: Callable[[float], None]
     held: float = 0
 
@@ -19,29 +21,46 @@ _account: ContextVar[_Account | None] = ContextVar("account", default=None)
 
 
 @contextmanager
-def accounting(claim: Callable[[float], None] = lambda size: None) -> Iterator[None]:
+def accounting(limit: float, claim: Callable[[float], None] = lambda size: None) -> Iterator[None]:
     """`claim` is told each total that is within the limit. It may raise, to put the work off."""
-    token = _account.set(_Account(claim))
+    token = _account.set(_Account(limit, claim))
     try:
         yield
     finally:
         _account.reset(token)
 
 
-def hold(size: float) -> None:
-    """Count these bytes, such as a table's, beside whatever is needed from now on."""
+@contextmanager
+def stage() -> Iterator[None]:
+    """What is held within this block is free again after it."""
+    token = _account.set((account := _account.get()) and replace(account))
+    try:
+        yield
+    finally:
+        _account.reset(token)
+
+
+def need(
+    size: float, advice: str = SEND_LESS, pointer: str | None = None, limit: float | None = None
+) -> None:
+    """The next step takes up to `size` bytes, beside those that are held.
+
+    `limit` serves for an operation that is called with no account.
+    """
     if account := _account.get():
-        account.held += size
-
-
-def need(size: float, limits: Limits, advice: str, pointer: str | None = None) -> None:
-    """The next stage takes up to `size` bytes, beside those that are held."""
-    account, limit = _account.get(), limits.max_memory_bytes
-    if (total := size + (account.held if account else 0)) > limit:
+        size, limit = size + account.held, account.limit
+    if limit is not None and size > limit:
         detail = (
-            f"This needs about {total / 2**20:,.0f} MiB, past the limit of {limit / 2**20:,.0f}. "
+            f"This needs about {size / 2**20:,.0f} MiB, past the limit of {limit / 2**20:,.0f}. "
             f"{advice}, or raise FOLDWISE_MAX_MEMORY_BYTES."
         )
         raise UnusableError("too_much_memory", detail, pointer)
     if account:
-        account.claim(total)
+        account.claim(size)
+
+
+def hold(size: float, advice: str = SEND_LESS, pointer: str | None = None) -> None:
+    """Like `need`, for bytes that stay taken until the stage or the request ends."""
+    if account := _account.get():
+        need(size, advice, pointer)
+        account.held += size

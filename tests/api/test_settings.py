@@ -10,12 +10,22 @@ from foldwise.server import settings
 
 
 @pytest.mark.parametrize(
-    ("cap", "expected"), [("max\n", Limits.max_memory_bytes), ("2000000000\n", 1_500_000_000)]
+    ("cap", "expected"), [("max", 11.75), (2**33, 5.75), (2**31, 1.25), (2**29, 0.125)]
 )
-def test_the_memory_limit_follows_the_container(cap, expected, tmp_path, monkeypatch):
-    (tmp_path / "memory.max").write_text(cap)
+@pytest.mark.parametrize("name", ["memory.max", "a/memory.max", "memory/a/b/memory.limit_in_bytes"])
+def test_memory_limits_follow_the_machine_and_the_container(
+    name, cap, expected, tmp_path, monkeypatch
+):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text(f"{cap}\n")
+    (tmp_path / "cgroup").write_text("0::/a/b\n")
     monkeypatch.setattr(machine, "_CONTROL_GROUP", tmp_path)
-    assert settings.Settings().limits.max_memory_bytes == expected
+    monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(os, "sysconf", lambda name: 2**17)  # 16 GiB.
+
+    found = settings.Settings()
+    assert found.max_total_memory_bytes == expected * 2**30
+    assert found.limits.max_memory_bytes == min(expected * 2**30, Limits.max_memory_bytes)
 
 
 @pytest.mark.parametrize(

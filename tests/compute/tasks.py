@@ -5,8 +5,11 @@ import os
 import signal
 import time
 
+from foldwise import memory
 from foldwise.errors import UnusableError
 from foldwise.server.compute.spool import Spool
+
+_KEPT = []
 
 
 def pid(link):
@@ -41,6 +44,34 @@ def hold(link, folder, name, *, expect=0.0, settle=False):
 
 def hold_costly(link, folder, name, seconds):
     return hold(link, folder, name, expect=seconds)
+
+
+def hold_memory(link, folder, name, *steps):
+    """Declares each size in turn, the last of them only once `name.more` exists."""
+    for size in steps[:-1]:
+        memory.need(size)
+        (folder / f"{name}.asked").touch()
+        while not (folder / f"{name}.more").exists():
+            time.sleep(0.01)
+    memory.need(steps[-1])
+    return hold(link, folder, name)
+
+
+def take_undeclared(link, size):
+    taken = b"x" * size
+    time.sleep(30)
+    return len(taken)
+
+
+def leave_behind(link, size, *, freed=True):
+    """In pieces too small for the allocator to give back by itself."""
+    pieces = [b"x" * 2**15 for _ in range(size // 2**15)]
+    _KEPT.append(pieces[-1] if freed else pieces)
+    return os.getpid()
+
+
+def leak(link, size):
+    return leave_behind(link, size, freed=False)
 
 
 def hold_settled(link, folder, name):

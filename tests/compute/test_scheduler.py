@@ -13,8 +13,10 @@ from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.spool import INLINE_BYTES, Spool
 from foldwise.server.compute.worker import preload_workers
 from foldwise.server.settings import Settings
+from tests.jobs.work import has_ended
 
 pytestmark = pytest.mark.anyio
+MIB = 2**20
 
 
 def task(name, *arguments):
@@ -28,9 +30,10 @@ def anyio_backend():
 
 @pytest.fixture(scope="module")
 async def scheduler():
-    """One place in each lane, and two in each queue."""
+    """One place in each lane, two in each queue, and 300 MiB for all."""
     preload_workers(["pytest", "scipy.linalg"])
-    scheduler = Scheduler(Settings(workers=1, max_queued_requests=2))
+    settings = Settings(workers=1, max_queued_requests=2, max_total_memory_bytes=300 * MIB)
+    scheduler = Scheduler(settings)
     async with scheduler.running():
         yield scheduler
 
@@ -49,7 +52,8 @@ async def begin(scheduler, tmp_path):
     for running in begun:
         running.cancel()
     await asyncio.gather(*begun, return_exceptions=True)
-    assert [(lane.running, len(lane.waiting)) for lane in scheduler.lanes] == [(0, 0)] * 4
+    assert [(lane.running, lane.waiting) for lane in scheduler.lanes] == [(0, 0)] * 4
+    assert (scheduler.memory.used, scheduler.memory.waiting) == (0, {})
 
 
 async def until(condition):
@@ -169,3 +173,59 @@ async def test_background_tasks_have_low_priority_progress_and_a_deadline(schedu
     assert shares == sorted(shares)
     assert 0 < shares[-1] < 1
     await until(lambda: not psutil.pid_exists(starts(tmp_path / "a")[0]))
+
+
+async def test_work_waits_for_memory_but_less_work_does_not(scheduler, begin, tmp_path):
+    job = task("hold_memory", tmp_path, "job", 200 * MIB)
+    job = asyncio.create_task(scheduler.run_in_background(job, timeout_seconds=60))
+    await until(lambda: starts(tmp_path / "job"))
+    large = begin("large", "hold_memory", 160 * MIB)
+    await until(lambda: scheduler.memory.waiting)
+
+    assert await scheduler.run(task("echo", 1)) == 1
+    await finish(begin("less", "hold_memory", 60 * MIB), tmp_path / "less")
+    assert not starts(tmp_path / "large")
+    await finish(job, tmp_path / "job")
+    await finish(large, tmp_path / "large")
+
+
+async def test_a_job_waits_for_memory_too(scheduler, begin, tmp_path):
+    request = begin("request", "hold_memory", 200 * MIB)
+    await until(lambda: starts(tmp_path / "request"))
+    job = task("hold_memory", tmp_path, "job", 300 * MIB)
+    job = asyncio.create_task(scheduler.run_in_background(job, timeout_seconds=60))
+    await until(lambda: scheduler.memory.waiting)
+
+    await finish(begin("next", "hold_memory", 60 * MIB), tmp_path / "next")
+    await finish(request, tmp_path / "request")
+    await finish(job, tmp_path / "job")
+
+
+async def test_tasks_that_each_need_what_the_other_holds_both_end(begin, tmp_path):
+    running = [begin(name, "hold_memory", 140 * MIB, 280 * MIB) for name in "ab"]
+    await until(lambda: all((tmp_path / f"{name}.asked").exists() for name in "ab"))
+    for name in "a.more", "b.more", "a.go", "b.go":
+        (tmp_path / name).touch()
+    async with asyncio.timeout(30):
+        assert await asyncio.gather(*running) == ["a", "b"]
+
+
+async def test_a_task_with_much_data_leaves_the_quick_lane(scheduler, begin, tmp_path):
+    begin("a", "hold_memory", 40 * MIB)
+    await until(lambda: starts(tmp_path / "a"))
+    assert [lane.running for lane in scheduler.lanes] == [0, 1, 0, 0]
+
+
+async def test_a_task_that_passes_the_limit_unannounced_is_stopped(scheduler):
+    with pytest.raises(UnusableError, match="max_memory_bytes"):
+        await scheduler.run(task("take_undeclared", 400 * MIB))
+    assert scheduler.memory.used == 0
+
+
+@pytest.mark.parametrize("function", ["leave_behind", "leak"])
+async def test_an_idle_worker_keeps_little(scheduler, function):
+    await until(lambda: scheduler.foreground.alive == scheduler.foreground.size)
+    worker = psutil.Process(await scheduler.run(task("pid")))
+    before = worker.memory_info().rss
+    assert await scheduler.run(task(function, 150 * MIB)) == worker.pid
+    await until(lambda: has_ended(worker) or worker.memory_info().rss < before + 40 * MIB)

@@ -18,12 +18,12 @@ class Context:
     # Told the share of the work that is done, from any thread, never less than before.
     report_progress: Callable[[float], None] = lambda share: None
 
-    def reserve(self, size: float, advice: str = "Send fewer rows or columns") -> None:
+    def reserve(self, size: float, advice: str = memory.SEND_LESS) -> None:
         """Declare the most bytes that the work and its reply will take, beside the tables.
 
         Call it before taking them, and before storing anything. It may raise, as `admit` may.
         """
-        memory.need(size, self.limits, advice)
+        memory.need(size, advice, limit=self.limits.max_memory_bytes)
 
     def runner_for(self, seconds: float) -> Runner:
         return ProgressRunner(self.runner, seconds, self.report_progress)

@@ -57,7 +57,9 @@ class ServiceLimits(Schema):
     """How deeply JSON may nest."""
     max_candidates: int
     max_memory_bytes: int
-    """For one request, as estimated before the work starts."""
+    """For one request or job, from reading its body to writing its reply."""
+    max_total_memory_bytes: int
+    """For all that run at once. The others wait their turn."""
     timeout_seconds: float
     """For one request, from its first byte to its reply."""
     max_queued_requests: int

@@ -51,8 +51,9 @@ class Settings(BaseSettings):
     max_columns: PositiveInt = Limits.max_columns
     max_depth: PositiveInt = Limits.max_depth
     max_candidates: PositiveInt = Limits.max_candidates
+    max_total_memory_bytes: PositiveInt = Field(default_factory=usable_memory)
     max_memory_bytes: PositiveInt = Field(
-        default_factory=lambda: usable_memory(Limits.max_memory_bytes)
+        default_factory=lambda own: min(Limits.max_memory_bytes, own["max_total_memory_bytes"])
     )
 
     @cached_property

@@ -41,23 +41,23 @@ async def hand_over(request: Request, function: str, *arguments: object) -> Any:
     except ValueError:
         detail = f"The header {MAX_SECONDS_HEADER} must be a number."
         raise UnusableError("invalid_parameter", detail) from None
-    body = Spool()
+    body, owner = Spool(), await owner_of(request)
     budget: ByteBudget = request.app.state.scheduler.held_bytes
     try:
         async with _deadline(request.app.state.settings):
-            await _receive_body(request, body, budget)
+            await _receive_body(request, body, budget, owner)
             upload = Upload(
                 body,
                 headers.get("content-type"),
                 headers.get("content-encoding"),
-                await owner_of(request),
+                owner,
                 headers.get("accept"),
                 max_seconds,
             )
-            call = Call(function, (upload, *arguments))
-            return await _while_connected(request, call, large=body.size > _SMALL_BODY_BYTES)
+            call, large = Call(function, (upload, *arguments)), body.size > _SMALL_BODY_BYTES
+            return await _while_connected(request, call, owner, large=large)
     finally:
-        budget.used -= body.size
+        budget.add(owner, -body.size)
         body.close()
 
 
@@ -83,7 +83,7 @@ async def _deadline(settings: Settings) -> AsyncIterator[None]:
         ) from None
 
 
-async def _receive_body(request: Request, body: Spool, budget: ByteBudget) -> None:
+async def _receive_body(request: Request, body: Spool, budget: ByteBudget, owner: str) -> None:
     limit: int = request.app.state.settings.max_body_bytes
     declared = int(request.headers.get("content-length", 0))
 
@@ -94,7 +94,8 @@ async def _receive_body(request: Request, body: Spool, budget: ByteBudget) -> No
                 f"The body is over the limit of {limit:,} bytes (max_body_bytes). Send fewer rows "
                 "or columns or a Parquet file, or raise FOLDWISE_MAX_BODY_BYTES.",
             )
-        budget.check(size - body.size, small=max(size, declared) <= _SMALL_BODY_BYTES)
+        small = max(size, declared) <= _SMALL_BODY_BYTES
+        budget.check(owner, size, arrived=body.size, small=small)
 
     make_room(declared)
     more = True
@@ -109,11 +110,11 @@ async def _receive_body(request: Request, body: Spool, budget: ByteBudget) -> No
             raise ClientDisconnect
         chunk, more = message.get("body", b""), message.get("more_body", False)
         make_room(body.size + len(chunk))
-        budget.used += len(chunk)
+        budget.add(owner, len(chunk))
         body.write(chunk)
 
 
-async def _while_connected(request: Request, call: Call, *, large: bool) -> Any:
+async def _while_connected(request: Request, call: Call, owner: str, *, large: bool) -> Any:
     scheduler: Scheduler = request.app.state.scheduler
     watchers: list[asyncio.Task[None]] = []
 
@@ -127,7 +128,7 @@ async def _while_connected(request: Request, call: Call, *, large: bool) -> Any:
     )
     try:
         async with asyncio.timeout(None) as connected:
-            return await scheduler.run(call, large=large)
+            return await scheduler.run(call, owner, large=large)
     except TimeoutError:
         raise ClientDisconnect from None
     finally:
@@ -146,7 +147,8 @@ class _FileReply(Response):
         self._budget = budget
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._budget.used += self._content.size
+        owner = await owner_of(Request(scope))
+        self._budget.add(owner, self._content.size)
         try:
             start = {"status": self.status_code, "headers": self.raw_headers}
             await send({"type": "http.response.start", **start})
@@ -158,5 +160,5 @@ class _FileReply(Response):
         except TimeoutError:
             raise ClientDisconnect from None
         finally:
-            self._budget.used -= self._content.size
+            self._budget.add(owner, -self._content.size)
             self._content.close()

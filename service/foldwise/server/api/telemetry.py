@@ -50,10 +50,13 @@ class Metrics(Collector):
         queued = GaugeMetricFamily("foldwise_queued_requests", "Waiting.", labels=["lane"])
         for lane in self._scheduler.lanes:
             running.add_metric([lane.name], lane.running)
-            queued.add_metric([lane.name], len(lane.waiting))
+            queued.add_metric([lane.name], lane.waiting)
         yield from (running, queued)
         held = self._scheduler.held_bytes.used
         yield GaugeMetricFamily("foldwise_queued_bytes", "Of bodies and replies held.", held)
+        memory = self._scheduler.memory
+        yield GaugeMetricFamily("foldwise_reserved_bytes", "Of memory, for work.", memory.used)
+        yield GaugeMetricFamily("foldwise_waiting_for_memory", "Tasks.", len(memory.waiting))
         pools = (self._scheduler.foreground, self._scheduler.background)
         alive, replaced = sum(pool.alive for pool in pools), sum(pool.replaced for pool in pools)
         yield GaugeMetricFamily("foldwise_workers", "Warm worker processes.", alive)

@@ -9,6 +9,8 @@ from foldwise.server.compute.spool import Spool
 
 # Work that should take no longer than this on one core counts as quick.
 QUICK_SECONDS = 0.1
+# A task may take this much memory without asking, and an idle worker may keep it.
+SMALL_BYTES = 32 * 2**20
 
 
 class Call(NamedTuple):
@@ -33,9 +35,10 @@ class Progress(NamedTuple):
 
 
 class Spent(NamedTuple):
-    """What a task has cost so far, in seconds on one core."""
+    """What a task has cost so far, in seconds on one core; and the bytes that it holds."""
 
     seconds: float
+    size: float = 0
 
 
 class Costly(NamedTuple):
@@ -44,11 +47,18 @@ class Costly(NamedTuple):
     seconds: float
 
 
+class Needs(NamedTuple):
+    """May the task go on, given that it is about to hold this many bytes in all?"""
+
+    size: float
+
+
 class Settling:
     """May the task store something, after which it must not be run anew?"""
 
 
-Remark = Progress | Spent | Costly | Settling  # What a task may say before its outcome.
+Question = Costly | Needs | Settling
+Remark = Progress | Spent | Question  # What a task may say before its outcome.
 
 
 @dataclass(frozen=True)

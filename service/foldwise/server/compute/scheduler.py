@@ -1,9 +1,10 @@
 """Decides when each task runs, so that small requests never wait for large ones.
 
-A request starts in the quickest lane that its size allows. If it then declares a higher cost, or
-simply overstays while others wait, it moves to a slower lane: at once if there is room, and
-otherwise by stopping and queueing there to run anew. Background tasks have workers of their own,
-which the operating system serves last. benchmarks/server_parts.py shows what each lane is worth.
+A request starts in the quickest lane that its size allows. If it then declares a higher cost or
+much memory, or simply overstays while others wait, it moves to a slower lane: at once if there is
+room, and otherwise by stopping and queueing there to run anew. It stops likewise for memory that
+others hold. Background tasks have workers of their own, which the operating system serves last.
+benchmarks/server_parts.py shows what each lane is worth.
 """
 
 import asyncio
@@ -14,10 +15,13 @@ from typing import Any
 
 from foldwise.errors import DeadlineError
 from foldwise.server.compute.lanes import ByteBudget, Lane
+from foldwise.server.compute.memory_budget import Claim, MemoryBudget
 from foldwise.server.compute.messages import (
     QUICK_SECONDS,
+    SMALL_BYTES,
     Call,
     Costly,
+    Needs,
     PostponedError,
     Remark,
     Settling,
@@ -28,6 +32,8 @@ from foldwise.server.compute.pool import Pool
 from foldwise.server.settings import Settings
 
 _GRACE_SECONDS = 0.5
+_SHORT_SECONDS = 2
+_HEADROOM = 1.25  # On memory that was refused, since a task that is still reading will ask again.
 _FOREGROUND_NICENESS = 4  # The server itself comes first, so that it answers health checks.
 _BACKGROUND_NICENESS = 12
 
@@ -38,11 +44,13 @@ class Scheduler:
         few = max(1, cores // 4)  # Each costly task spreads over every idle core.
         self.lanes = [
             Lane("quick", QUICK_SECONDS, cores, most_waiting),
-            Lane("short", 2, max(1, cores // 2), most_waiting),
+            Lane("short", _SHORT_SECONDS, max(1, cores // 2), most_waiting),
             Lane("medium", 30, few, most_waiting),
             Lane("long", math.inf, few, most_waiting),
         ]
-        self.held_bytes = ByteBudget(max(settings.max_queued_bytes, settings.max_body_bytes))
+        most_held = max(settings.max_queued_bytes, settings.max_body_bytes)
+        self.held_bytes = ByteBudget(most_held, is_shared=len(settings.api_keys) > 1)
+        self.memory = MemoryBudget(max(settings.max_total_memory_bytes, settings.max_memory_bytes))
         places = sum(lane.width for lane in self.lanes)
         self.foreground = Pool(settings, places, _FOREGROUND_NICENESS)
         self.background = Pool(settings, few, _BACKGROUND_NICENESS)
@@ -52,9 +60,9 @@ class Scheduler:
         async with self.foreground.running(), self.background.running():
             yield
 
-    async def run(self, call: Call, *, large: bool = False) -> Any:
+    async def run(self, call: Call, owner: str = "", *, large: bool = False) -> Any:
         """The result of a task that someone is waiting for. Cancelling this stops the work."""
-        passage = _Passage(self.lanes[1:] if large else self.lanes)
+        passage = _Passage(self.lanes[1:] if large else self.lanes, self.memory, owner)
         while True:
             with suppress(PostponedError):
                 return await passage.attempt(self.foreground, call)
@@ -67,18 +75,36 @@ class Scheduler:
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> Any:
         """Like `run`, at low priority. Beyond `background.size` at once, tasks wait their turn."""
-        pace = Pace()
+        pace, claim = Pace(), Claim(gives_way=True)
 
         def listen(remark: Remark) -> bool:
             pace.hear(remark)
             on_progress(pace.share)
-            return True
+            return _has_memory(remark, self.memory, claim)
 
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout_seconds):
-                return await self.background.run(call, listen)
+                while True:
+                    try:
+                        await self.memory.queue(claim)
+                        return await self.background.run(call, listen)
+                    except PostponedError:
+                        continue
+                    finally:
+                        self.memory.release(claim)
         detail = f"The work was stopped after {timeout_seconds:g} seconds. Ask for less."
         raise DeadlineError("deadline_exceeded", detail)
+
+
+def _has_memory(remark: Remark, memory: MemoryBudget, claim: Claim) -> bool:
+    """False if the task asks for more than is free. Then its claim wants that much."""
+    match remark:
+        case Needs(size) if not memory.try_grow(claim, size):
+            claim.wanted = min(_HEADROOM * size, memory.capacity)
+            return False
+        case Spent(_, size) if size > SMALL_BYTES:
+            memory.count(claim, size)
+    return True
 
 
 class _Passage:
@@ -86,19 +112,22 @@ class _Passage:
 
     _lane: Lane
 
-    def __init__(self, lanes: Sequence[Lane]) -> None:
+    def __init__(self, lanes: Sequence[Lane], memory: MemoryBudget, owner: str) -> None:
         self._lanes = lanes  # Those that are slow enough for all that is known of the task.
+        self._memory, self._claim, self._owner = memory, Claim(), owner
         self._caller = asyncio.current_task()
         self._settled = self._stopped = False
 
     async def attempt(self, pool: Pool, call: Call) -> Any:
-        """Raises `PostponedError` if the task must queue in a slower lane."""
+        """Raises `PostponedError` if the task must queue in a slower lane, or for memory."""
         if (lane := self._free_lane()) is None:
             lane = self._lanes[0]
-            await lane.queue()
+            await lane.queue(self._owner)
         self._lane = lane
         self._stopped = False
         try:
+            if self._claim.wanted:
+                await self._memory.queue(self._claim)
             return await pool.run(call, self._listen)
         except asyncio.CancelledError:
             if self._stopped and self._caller and not self._caller.uncancel():
@@ -106,11 +135,20 @@ class _Passage:
             raise
         finally:
             self._lane.leave()
+            if self._claim.size or self._claim.wanted:
+                self._memory.release(self._claim)
 
     def _listen(self, remark: Remark) -> bool:
+        if isinstance(remark, Needs) and self._settled:  # It cannot be run anew.
+            self._memory.count(self._claim, remark.size)
+        elif not _has_memory(remark, self._memory, self._claim):
+            self._keep_to_lanes_for(2 * _SHORT_SECONDS)  # It holds a place while it waits.
+            return False
         match remark:
             case Settling():
                 self._settled = True
+            case Needs() if self._lane.seconds <= QUICK_SECONDS and not self._settled:
+                return self._move(_SHORT_SECONDS)  # However small its body, its data is not.
             case Costly(seconds) if seconds > self._lane.seconds:
                 return self._move(seconds)
             case Spent(seconds) if seconds > _GRACE_SECONDS + 3 * self._lane.seconds:
@@ -122,13 +160,16 @@ class _Passage:
 
     def _move(self, seconds: float) -> bool:
         """Take a free place among tasks that cost this much, if there is one."""
-        self._lanes = [lane for lane in self._lanes if lane.seconds >= seconds]
+        self._keep_to_lanes_for(seconds)
         if lane := self._free_lane():
             self._lane.leave()
             self._lane = lane
         return lane is not None
 
+    def _keep_to_lanes_for(self, seconds: float) -> None:
+        self._lanes = [lane for lane in self._lanes if lane.seconds >= seconds]
+
     def _free_lane(self) -> Lane | None:
         # Quick tasks have a place for each core; more of them at once would only slow each other.
         lanes = self._lanes[:1] if self._lanes[0].seconds <= QUICK_SECONDS else self._lanes
-        return next((lane for lane in lanes if lane.try_enter()), None)
+        return next((lane for lane in lanes if lane.try_enter(self._owner)), None)

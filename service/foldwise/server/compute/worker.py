@@ -11,11 +11,10 @@ from typing import Any
 from foldwise.server.compute.channel import Channel
 from foldwise.server.compute.messages import (
     Call,
-    Costly,
     Outcome,
     PostponedError,
+    Question,
     Remark,
-    Settling,
     WorkerDiedError,
 )
 from foldwise.server.compute.worker_main import serve_tasks
@@ -124,7 +123,7 @@ class Worker:
             return
         if isinstance(message, Outcome):
             self._outcome.set_result(message)
-        elif isinstance(message, Costly | Settling):
+        elif isinstance(message, Question):
             self._channel.send(self._listener(message))
         else:
             self._listener(message)

@@ -3,7 +3,6 @@
 import logging
 import multiprocessing
 import os
-import resource
 import signal
 import sys
 import threading
@@ -14,16 +13,20 @@ from importlib import import_module
 from multiprocessing.connection import wait
 from pkgutil import resolve_name
 
-from foldwise import parallel
+from foldwise import memory, parallel
 from foldwise.errors import FoldwiseError, UnusableError
+from foldwise.server.compute import footprint
 from foldwise.server.compute.channel import Channel
 from foldwise.server.compute.messages import (
     QUICK_SECONDS,
+    SMALL_BYTES,
     Call,
     Costly,
+    Needs,
     Outcome,
     PostponedError,
     Progress,
+    Question,
     Settling,
     Spent,
     TaskFailedError,
@@ -31,7 +34,6 @@ from foldwise.server.compute.messages import (
 from foldwise.server.logs import configure_logging, request_id
 from foldwise.server.settings import Settings
 
-_BLOATED_BYTES = 2**30
 _REPORT_EVERY_SECONDS = 0.2
 _COST_OF_WAITING = 0.2  # A task that only waits, say for storage, holds its place too.
 _log = logging.getLogger(__name__)
@@ -45,11 +47,23 @@ class Link:
         self.settings = settings
         self._channel = channel
         self._next_report = 0.0
+        self._granted: float = SMALL_BYTES
+        self._asking = threading.Lock()
 
     def expect(self, seconds: float) -> None:
         """Declare the work's cost on one core, so that quick requests need not wait for it."""
         if seconds > QUICK_SECONDS:
             self._ask(Costly(seconds))
+
+    def claim(self, size: float) -> None:
+        """Declare the bytes that the task is about to hold in all, so that the server has room."""
+        if size > self._granted:
+            self._ask(Needs(size))
+            self._granted = size
+
+    @property
+    def is_large(self) -> bool:
+        return self._granted > SMALL_BYTES
 
     def report_progress(self, share: float) -> None:
         """Any thread may call this, as often as it likes."""
@@ -61,10 +75,11 @@ class Link:
         """Call this before storing anything. Until then, the task may be stopped and run anew."""
         self._ask(Settling())
 
-    def _ask(self, question: Costly | Settling) -> None:
-        self._channel.send(question)
-        if not self._channel.receive():
-            raise PostponedError
+    def _ask(self, question: Question) -> None:
+        with self._asking:
+            self._channel.send(question)
+            if not self._channel.receive():
+                raise PostponedError
 
 
 def prepare(link: Link) -> None:
@@ -75,7 +90,7 @@ def prepare(link: Link) -> None:
 def serve_tasks(channel: Channel, settings: Settings, niceness: int, preloaded: list[str]) -> None:
     # A terminal signals the whole process group, but only the server decides when work stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    watch = _Watch(channel)
+    watch = _Watch(channel, settings.max_memory_bytes)
     watch.start()
     for module in preloaded:  # A fork has them already.
         import_module(module)
@@ -91,19 +106,23 @@ def serve_tasks(channel: Channel, settings: Settings, niceness: int, preloaded: 
 class _Watch(threading.Thread):
     """Tells the server what the running task has cost, and ends this process when it has gone."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, most_bytes: int) -> None:
         super().__init__(daemon=True)
         self._channel = channel
+        self._most_bytes = most_bytes
+        self._idle_bytes, self._peak_bytes = footprint.held_bytes(), 0
         self._began: tuple[float, float] | None = None
         self._reporting = threading.Lock()  # So that no report follows its task's outcome.
 
     def over(self, link: Link, call: Call, logged_as: str | None) -> Outcome:
         request_id.set(logged_as)
         self._began = time.process_time(), time.monotonic()
-        outcome = _run(link, call)
+        result, error = _run(link, call)
         with self._reporting:
             self._began = None
-        return outcome
+        peak, self._peak_bytes = self._peak_bytes, footprint.peak_bytes()
+        may_have_grown = link.is_large or self._peak_bytes > peak
+        return Outcome(result, error, bloated=may_have_grown and self._holds_over(SMALL_BYTES))
 
     def run(self) -> None:
         server = multiprocessing.parent_process()
@@ -111,29 +130,43 @@ class _Watch(threading.Thread):
         while not wait([server.sentinel], _REPORT_EVERY_SECONDS):
             with self._reporting, suppress(OSError):
                 if began := self._began:
-                    # Processor time, so that a busy machine makes no task look costly.
-                    computed, elapsed = time.process_time() - began[0], time.monotonic() - began[1]
-                    self._channel.send(Spent(max(computed, _COST_OF_WAITING * elapsed)))
+                    self._channel.send(self._report(*began))
         os._exit(0)
 
+    def _report(self, processor_then: float, clock_then: float) -> Spent | Outcome:
+        if self._holds_over(self._most_bytes + SMALL_BYTES):  # Its estimate was wrong.
+            return Outcome(None, _out_of_memory(), bloated=True)
+        # Processor time, so that a busy machine makes no task look costly.
+        computed, elapsed = time.process_time() - processor_then, time.monotonic() - clock_then
+        return Spent(max(computed, _COST_OF_WAITING * elapsed), self._taken_bytes())
 
-def _run(link: Link, call: Call) -> Outcome:
-    result = None
-    error: Exception | None = None
+    def _holds_over(self, size: float) -> bool:
+        if self._taken_bytes() <= size:
+            return False
+        footprint.give_back()
+        return self._taken_bytes() > size
+
+    def _taken_bytes(self) -> int:
+        return footprint.held_bytes() - self._idle_bytes
+
+
+def _run(link: Link, call: Call) -> tuple[object, Exception | None]:
     try:
-        result = _function_named(call.function)(link, *call.arguments)
+        with memory.accounting(link.settings.max_memory_bytes, link.claim):
+            return _function_named(call.function)(link, *call.arguments), None
     except FoldwiseError as refusal:
-        error = refusal.with_traceback(None)
-        error.__context__ = error.__cause__ = None  # Their frames hold the data in memory.
+        refusal.__context__ = refusal.__cause__ = None  # Their frames hold the data in memory.
+        return None, refusal.with_traceback(None)
     except MemoryError:
-        detail = "The work ran out of memory. Send fewer rows or columns, or try fewer models."
-        error = UnusableError("out_of_memory", detail)
+        return None, _out_of_memory()
     except BaseException:  # A panic in a Rust library is no `Exception`.
         _log.exception("task failed")
-        error = TaskFailedError()
-    return Outcome(result, error, bloated=_peak_memory() > _BLOATED_BYTES)
+        return None, TaskFailedError()
 
 
-def _peak_memory() -> int:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+def _out_of_memory() -> UnusableError:
+    detail = (
+        "The work ran out of memory (max_memory_bytes). Send fewer rows or columns, or try fewer "
+        "models."
+    )
+    return UnusableError("out_of_memory", detail)

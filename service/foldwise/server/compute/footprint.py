@@ -1,0 +1,27 @@
+"""The memory that a worker really holds, and giving back what it has freed."""
+
+import ctypes
+import resource
+import sys
+from pathlib import Path
+
+_IS_LINUX = sys.platform == "linux"
+# glibc keeps freed memory for later. Other C libraries have no such call, and keep little.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1024 if _IS_LINUX else 1)
+
+
+def held_bytes() -> int:
+    """Without mapped files, which the system can take back. Only Linux tells more than the peak."""
+    if not _IS_LINUX:
+        return peak_bytes()
+    _, resident, mapped, *_ = map(int, Path("/proc/self/statm").read_bytes().split())
+    return (resident - mapped) * resource.getpagesize()
+
+
+def give_back() -> None:
+    if _trim:
+        _trim(0)
