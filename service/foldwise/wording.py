@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from foldwise.errors import quoted
 
 _SHOWN = 5
+_WRITTEN_OUT = range(-6, 12)  # Powers of ten. Further out, the zeros are too many to count.
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -15,10 +16,15 @@ def counted(amount: float, noun: str) -> str:
     return f"{count(amount)} {noun}{'' if amount == 1 else 's'}"
 
 
-def listed(names: Sequence[object]) -> str:
-    shown = [quoted(name) for name in names[:_SHOWN]]
-    if len(names) > _SHOWN:
-        shown.append(f"{len(names) - _SHOWN:,} more")
+def agreeing(amount: float, verb: str) -> str:
+    """The form of a regular verb that follows so many."""
+    return verb + "s" * (amount == 1)
+
+
+def listed(names: Sequence[object], most: int = _SHOWN) -> str:
+    shown = [quoted(name) for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
@@ -32,7 +38,7 @@ def number(value: float | None, digits: int = 3) -> str:
     if not value:
         return "–" if value is None else "0"
     mantissa, _, power = f"{value:.{digits - 1}e}".partition("e")
-    if -4 <= (exponent := int(power)) < 7:
+    if (exponent := int(power)) in _WRITTEN_OUT:
         text = f"{float(f'{mantissa}e{power}'):,.{max(digits - 1 - exponent, 0)}f}"
     else:
         text = f"{mantissa}×{power_of_ten(exponent)}"

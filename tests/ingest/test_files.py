@@ -109,7 +109,7 @@ def test_choices_are_reported(name, codes):
 @pytest.mark.parametrize(
     ("content", "code", "advice"),
     [
-        (b"a,b\n1,2\n\n3\n4,5\n", "ragged_row", "Line 4 has 1 cells"),
+        (b"a,b\n1,2\n\n3\n4,5\n", "ragged_row", "Line 4 has 1 cell,"),
         (b'a,b\r\n"x\r\ny",2\r\n3,4,5\r\n6,7', "ragged_row", "Line 4 has 3 cells"),
         (b"a,b,c\n1,2,3\n1,5,2,\n1,2,3\n", "ragged_row", "Line 3 has 4 cells"),
         (b"a,b\n1,2,3\n4,5,6\n", "ragged_row", "Line 2"),

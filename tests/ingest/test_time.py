@@ -93,7 +93,7 @@ def test_new_rows_need_every_part_of_the_date():
     found, _ = forecast({"year": MONTHS.dt.year, "month": MONTHS.dt.month})
     with pytest.raises(foldwise.FoldwiseError, match="needs a column 'month'"):
         found.predict(pd.DataFrame({"year": [2016]}))
-    with pytest.raises(foldwise.FoldwiseError, match="not a date with its month"):
+    with pytest.raises(foldwise.FoldwiseError, match="'month': '13' is not a possible month"):
         found.predict(pd.DataFrame({"year": [2016], "month": [13]}))
 
 

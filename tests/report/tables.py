@@ -61,7 +61,7 @@ def figures(page):
 
 def as_number(text):
     text = text.translate(str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789", ","))
-    return float(text.replace("×10", "e").replace("k", "e3").replace("M", "e6"))
+    return float(text.replace("×10", "e"))
 
 
 def dots(plot, selector):

@@ -18,7 +18,9 @@ from tests.report.tables import as_number
         (-12.345, "−12.3"),
         (999.6, "1,000"),
         (123456.0, "123,000"),
-        (4.8e9, "4.80×10⁹"),
+        (4.8e9, "4,800,000,000"),
+        (9.43e-5, "0.0000943"),
+        (4.8e12, "4.80×10¹²"),
         (-2.5e-7, "−2.50×10⁻⁷"),
     ],
 )
@@ -39,7 +41,7 @@ def test_an_axis_holds_its_values_and_its_labels_are_true(values, logarithmic):
     assert all(0 <= place <= 100 for place in axis.place(values))
     assert 1 <= len(axis.ticks) <= 9
     for at, label in axis.ticks:
-        is_power = label.startswith("10") and label[2:3] in set("⁻¹²³⁴⁵⁶⁷⁸⁹")
+        is_power = label.startswith("10") and label[2:3] in set("⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
         value = as_number(f"1×{label}" if is_power else label)
         assert axis.place(value) == pytest.approx(at, abs=0.2)
 

@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 
+from foldwise import wording
 from tests.report.tables import (
     AWKWARD,
     RIDGE,
@@ -145,7 +146,7 @@ def test_classes_get_roc_curves_and_the_confusion_matrix(labels):
     assert cells == np.ravel(response.confusion.matrix).tolist()
     legend = " ".join(texts(figure(page, "ROC curves"), "li"))
     finalists = [f.roc[0] for f in response.finalists] if len(labels) == 2 else []
-    areas = [f"{roc.auc:.3f}" for roc in (*response.roc, *finalists)]
+    areas = [wording.number(roc.auc) for roc in (*response.roc, *finalists)]
     assert sorted(re.findall(r"AUC ([\d.]+)", legend)) == sorted(areas)
     assert texts(page, "#effects .pair > :first-child h3 bdi") == names[-len(response.roc) :]
 

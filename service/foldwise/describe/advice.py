@@ -12,13 +12,14 @@ from foldwise.fields import Notice, notice
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.plan import Plan
 from foldwise.schemas.selection_request import AssessmentSpec
+from foldwise.schemas.selection_response import Importance
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.choice import Choice
 from foldwise.selection.estimates import MetricResult
 from foldwise.selection.grids import edge, open_lambda_edge
-from foldwise.selection.leaks import revealing_features
+from foldwise.selection.leaks import formula_features, revealing_features
 from foldwise.selection.metrics.base import Metric
-from foldwise.wording import brief, counted, listed, number
+from foldwise.wording import brief, counted, listed, number, percent
 
 _FEW_VALUES = 5
 _OUTLIER_GAP = 1.02  # How much more absolute error the choice by squared error must have.
@@ -26,12 +27,16 @@ _HEAVY_TAILS = 1.35  # Root mean square over mean absolute error; 1.25 for norma
 
 
 def advise(
-    plan: Plan, choice: Choice, evidence: Evidence, estimates: dict[str, MetricResult]
+    plan: Plan,
+    choice: Choice,
+    evidence: Evidence,
+    estimates: dict[str, MetricResult],
+    importance: list[Importance] | None,
 ) -> Iterator[Notice]:
     metric = plan.procedure.criterion.metric.name
     if not estimates[metric].beats_baseline:
         yield _no_better(plan.procedure.criterion.metric, estimates)
-    yield from _leaks(plan.data, choice.validation.sample, estimates)
+    yield from _leaks(plan.data, choice.validation.sample, estimates, importance or [])
     yield from _edges(choice)
     if not plan.data.target.labels:
         yield from _few_values(plan.data)
@@ -55,7 +60,7 @@ def _no_better(metric: Metric, estimates: dict[str, MetricResult]) -> Notice:
             "probabilities, or choose a 'metric' or 'threshold' that reflects what mistakes cost."
         )
     baseline = BASELINES[estimates[metric.name].baseline_kind]
-    cause = f"By {metric.name}, the model is not clearly better than {baseline}."
+    cause = f"By {metric.title}, the model is not clearly better than {baseline}."
     return notice("no_better_than_baseline", f"{cause} {advice}")
 
 
@@ -67,8 +72,8 @@ def _few_values(data: ModellingData) -> Iterator[Notice]:
         yield notice(
             "few_target_values",
             f"{quoted(data.target.name)} holds only {len(values)} whole numbers, and was treated "
-            'as a quantity. If they are codes, set "task": "classification"; if one means unknown, '
-            "list it in 'missing'.",
+            'as a quantity. If they are codes, predict classes: "task": "classification". If one '
+            "means unknown, list it in 'missing'.",
         )
 
 
@@ -85,28 +90,48 @@ def _dominant_row(plan: Plan, evidence: Evidence) -> Iterator[Notice]:
         of_test = " of the test set" * (plan.splits.assessment == AssessmentSpec(method="test"))
         yield notice(
             "row_dominates_error",
-            f"Row {row}{of_test} (counting from 0) holds {share:.0%} of the squared error: its "
-            f"{quoted(plan.data.target.name)} is {brief(actual[worst])}, and the prediction "
+            f"Row {row}{of_test} (counting from 0) holds {percent(share)} of the squared error: "
+            f"its {quoted(plan.data.target.name)} is {brief(actual[worst])}, and the prediction "
             f'{brief(predicted[worst])}. Check its cells. If they are right, "metric": "mae" '
             "depends less on one row.",
         )
 
 
 def _leaks(
-    data: ModellingData, sample: Sample, estimates: dict[str, MetricResult]
+    data: ModellingData,
+    sample: Sample,
+    estimates: dict[str, MetricResult],
+    importance: list[Importance],
 ) -> Iterator[Notice]:
-    advice = "If that is not known before the target is, list the cause in 'ignore'."
-    names = data.inputs.names
+    names, classifies = data.inputs.names, bool(data.target.labels)
     # Any model can use such a feature, so a mediocre result rules one out.
-    skill = estimates["auc" if data.target.labels else "r2"].value
+    skill = estimates["auc" if classifies else "r2"].value
     if skill < 0.8:
         return
-    if found := [names[index] for index in revealing_features(sample, bool(data.target.labels))]:
-        message = f"The target follows almost exactly from {listed(found)} alone. {advice}"
-        yield notice("feature_reveals_target", message)
-    elif not data.target.labels and skill > 1 - 1e-6:
-        message = f"The target is almost exactly a formula of the features. {advice}"
-        yield notice("feature_reveals_target", message)
+    if found := [names[index] for index in revealing_features(sample, classifies)]:
+        cause = f"follows almost exactly from {'each of ' * (len(found) > 1)}{listed(found)} alone"
+    elif not classifies and (found := _formula(names, sample, importance)):
+        cause = f"is almost exactly a formula of {listed(found, most=len(found))}"
+    elif not classifies and skill > 1 - 1e-6:
+        cause = "is almost exactly a formula of the features"
+        if found := _leading(importance):
+            cause += f", above all of {listed(found)}"
+    else:
+        return
+    advice = "Leave out whatever is not known before the target is, by listing it in 'ignore'."
+    yield notice("feature_reveals_target", f"The target {cause}. {advice}")
+
+
+def _formula(names: list[str], sample: Sample, importance: list[Importance]) -> list[str]:
+    places = {name: at for at, name in enumerate(names)}
+    ranked = [places[own["name"]] for own in importance] or [*places.values()]
+    return [names[at] for at in formula_features(sample, ranked)]
+
+
+def _leading(importance: list[Importance]) -> list[str]:
+    """In an exact fit even rounding counts as significant, so these are judged by their size."""
+    largest = max((own["value"] or 0 for own in importance), default=0)
+    return [own["name"] for own in importance if (own["value"] or 0) > largest / 1000]
 
 
 def _edges(choice: Choice) -> Iterator[Notice]:

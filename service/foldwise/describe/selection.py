@@ -53,6 +53,7 @@ def describe_selection(
     expected = Estimate(
         method=method, optimistic=plan.splits.optimistic, metrics=describe_metrics(results)
     )
+    importance = describe_importance(plan, choice, evidence)
     wants_model = "model" in include or plan.spec.save_model
     return SelectionResponse(
         task=data.target.task,
@@ -65,10 +66,10 @@ def describe_selection(
         calibration=calibration,
         coefficients=_formula(choice, finalists, data),
         kept=describe_kept(choice, evidence, data, runner),
-        importance=describe_importance(plan, choice, evidence),
+        importance=importance,
         finalists=finalists,
         candidates=describe_candidates(choice, data, runner, with_path="path" in include),
-        notices=[*plan.notices, *advise(plan, choice, evidence, results)],
+        notices=[*plan.notices, *advise(plan, choice, evidence, results, importance)],
         data=_data_summary(plan),
         spec=plan.spec,
         folds=_folds(plan) if "folds" in include else None,

@@ -25,6 +25,7 @@ from foldwise.ingest.bounds import check_shape, count_of
 from foldwise.ingest.cells import Numbering, read_texts
 from foldwise.limits import Limits
 from foldwise.parallel import core_count, parallel_map
+from foldwise.wording import counted
 
 _BLOCK_BYTES = 2**21
 _BLOCK_BYTES_A_COLUMN = 2**11  # Arrow pays for each column of each block.
@@ -132,9 +133,9 @@ def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> m
             fits = len(row) in (layout.width, layout.padded_width)
             if any(map(str.strip, row[layout.width if fits else 0 :])):
                 detail = (
-                    f"Line {line} has {len(row)} cells, but the header names {layout.width}. Give "
-                    "every line one cell for each column, with quotes around any that holds "
-                    f"{layout.separator!r}."
+                    f"Line {line} has {counted(len(row), 'cell')}, but the header names "
+                    f"{layout.width:,}. Give every line one cell for each column, with quotes "
+                    f"around any that holds {layout.separator!r}."
                 )
                 raise UnusableError("ragged_row", detail, pointer)
             if fits or len(row) > 1 or not layout.is_double_spaced:

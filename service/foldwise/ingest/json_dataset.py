@@ -17,6 +17,7 @@ from foldwise.ingest.json_text import DATASET_FORMS, DATASET_KEYS, UNREADABLE, M
 from foldwise.ingest.kinds import typed_table
 from foldwise.ingest.totals import without_totals
 from foldwise.limits import Limits, check_cells
+from foldwise.wording import counted
 
 
 def table_from(dataset: dict[str, Any]) -> Table:
@@ -73,8 +74,9 @@ def _grid(
     for piece in read_pieces(array, ARRAYS, words, limits, pointer):
         width = int(piece.widths[:1].sum()) if width is None else width
         for ragged in np.flatnonzero(piece.widths != width)[:1]:
+            cells = counted(int(piece.widths[ragged]), "cell")
             detail = (
-                f"Row {height + ragged} (counting from 0) has {piece.widths[ragged]} cells, but "
+                f"Row {height + ragged} (counting from 0) has {cells}, but "
                 f"{authority} {width}. Give every row the same length, with null if missing."
             )
             raise UnusableError("ragged_row", detail, f"{pointer}/{height + ragged}")
@@ -117,7 +119,8 @@ def _matrix(x: Raw, y: Raw | None, limits: Limits, pointer: str) -> Cells:
     except UNREADABLE:
         raise first_fault(y, None, f"{pointer}/y") from None
     if len(target) != len(values):
-        detail = f"'X' has {len(values)} rows but 'y' has {len(target)}. Send one for each."
+        rows = counted(len(values), "row")
+        detail = f"'X' has {rows} but 'y' has {len(target):,}. Send one for each."
         raise UnusableError("ragged_row", detail, f"{pointer}/y")
     values, spellings = np.column_stack([values, target]), np.column_stack([spellings, own])
     return Cells([*names, "y"], values, spellings, list(words), "matrix", default_target="y")

@@ -51,7 +51,7 @@ def find_header(head: Sequence[Sequence[str]], pointer: str) -> tuple[int, list[
                 "and put quotes around cells that hold the separator."
             )
             raise UnusableError("ragged_row", detail, pointer)
-        message = f"Line {header + 1} was taken as the header, and the lines above it left out."
+        message = f"Line {header + 1} was taken as the header, and what is above it left out."
         notices.append(notice("title_rows_skipped", message))
     elif _sorts(head[header]) == {Sort.NUMBER}:
         message = "The first row was taken as the column names. If it is data, add a header."
@@ -111,8 +111,8 @@ def with_empty_rows_marked(cells: Cells) -> Cells:
     height = len(values) - len(empty) + len(inner)
     message = (
         f"Every cell is empty in {counted(len(empty), 'row')}, from row {empty[0] + 1} below the "
-        "header. No model is fitted to them. Predictions give a result for those above the last "
-        "filled row, so that results line up."
+        "header. No model is fitted to such a row. Predictions give a result for any above the "
+        "last filled row, so that results line up."
     )
     return replace(
         cells,

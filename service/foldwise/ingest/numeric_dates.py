@@ -26,12 +26,28 @@ def with_dates(
     cells = {part: part_numbers(table, column) for part, column in parts.items()}
     days = to_days(numbers, form, cells)
     if len(bad := rows[(np.isnan(days) & ~np.isnan(sum(cells.values(), numbers)))[rows]]):
-        how = f"with its {' and '.join(parts)}" if parts else f"in the format '{form}'"
-        problem = f"is not a date {how}, as in training. Correct it, or write it as 2024-01-31."
-        raise table.cell_error("wrong_column_kind", int(bad[0]), name, problem)
+        row = int(bad[0])
+        if part := _impossible_part(numbers[[row]], {p: own[[row]] for p, own in cells.items()}):
+            name, problem = parts[part], f"is not a possible {part}. Correct it."
+        else:
+            what = "a year" if parts else f"a date in the format '{form}'"
+            problem = f"is not {what}, as in training. Correct it, or write it as 2024-01-31."
+        raise table.cell_error("wrong_column_kind", row, name, problem)
     values, columns = table.values.copy(), list(table.columns)
     values[:, position], columns[position] = days, Column(name, "date")
     return replace(table, columns=tuple(columns), values=values)
+
+
+def _impossible_part(year: Floats, parts: Mapping[DatePart, Floats]) -> DatePart | None:
+    """Of one row that makes no date: the first that spoils it, unless the year does."""
+    if np.isnan(_calendar(year)):
+        return None
+    so_far: dict[DatePart, Floats] = {}
+    for part in sorted(parts, key=lambda part: (part == "hour", part == "day")):
+        so_far[part] = parts[part]
+        if np.isnan(to_days(year, "year", so_far)):
+            return part
+    return None
 
 
 def part_numbers(table: Table, name: str) -> Floats:

@@ -141,7 +141,7 @@ def _empty_unsaved(rows: Rows, formulas: list[re.Match[bytes]], workbook: bytes)
             row[column - 1] = ""
     message = (
         f"The sheet holds no value for {counted(len(unsaved), 'formula')}, such as the one in "
-        f"{(unsaved[0]['column'] + unsaved[0]['row']).decode()}, so those cells count as missing. "
-        "To have them computed, open the workbook in a spreadsheet program and save it."
+        f"{(unsaved[0]['column'] + unsaved[0]['row']).decode()}, so such a cell counts as missing. "
+        "To have it computed, open the workbook in a spreadsheet program and save it."
     )
     return [notice("formulas_without_values", message)]

@@ -38,6 +38,7 @@ from foldwise.selection.held_out import validation_cost
 from foldwise.selection.runner import Unit
 from foldwise.selection.validation import Validation
 from foldwise.solvers.estimator import Cost, Estimator
+from foldwise.wording import counted
 
 _DEFAULT_POINTS = 8
 
@@ -100,7 +101,7 @@ def _train_sizes(spec: LearningCurveSpec, largest: int) -> list[int]:
         sizes = np.geomspace(min(max(largest // 16, 5), largest), largest, _DEFAULT_POINTS)
         return sorted(set(sizes.round().astype(int).tolist()))
     if max(spec.train_sizes) > largest:
-        detail = f"A validation split trains on {largest:,} rows. Ask for no more than that."
+        detail = f"A validation split trains on {counted(largest, 'row')}. Ask for no more."
         raise UnusableError("train_size_too_large", detail, "/train_sizes")
     return spec.train_sizes
 

@@ -11,7 +11,7 @@ from foldwise.planning.levels import recode
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.selection_request import ValidationSpec
 from foldwise.selection import copies
-from foldwise.wording import counted, listed
+from foldwise.wording import agreeing, counted, listed
 
 _TOLERABLE_OVERLAP = 0.05
 
@@ -36,17 +36,19 @@ def copy_groups(
         together = int(merged.max()) + 1 >= max(before / 2, 3)
 
     count = len(found) - int(found.max()) - 1
-    repeats = f"{counted(count, 'row')} repeat{'s' * (count == 1)} another exactly{aside}"
+    repeats = f"{counted(count, 'row')} {agreeing(count, 'repeat')} another exactly{aside}"
     if together:
         where = "outer " * outer_only
         advice = (
             f"Copies stay on one side of each {where}split, so that no model is tested on a row "
-            'it has seen. If they are independent observations, set "copies": "apart".'
+            'it has seen. If they are independent observations, set "validation": '
+            '{"copies": "apart"}.'
         )
     else:
         advice = (
             "Copies may fall on both sides of a split, which flatters flexible models unless they "
-            'are independent observations. Otherwise remove them, or set "copies": "together".'
+            'are independent observations. Otherwise remove them, or set "validation": '
+            '{"copies": "together"}.'
         )
     notices = [notice("duplicate_rows", f"{repeats}. {advice}")]
     if not together:
@@ -60,7 +62,7 @@ def overlap_with_training(
     spec: ValidationSpec, test: Sample, table: Table, data: ModellingData
 ) -> tuple[bool, list[Notice]]:
     """Whether enough of a separate test set was seen in training to flatter the estimate."""
-    seen, what = np.zeros(len(test), dtype=bool), "repeat a training row"
+    seen, verb, what = np.zeros(len(test), dtype=bool), "repeat", "a training row"
     if spec.copies != "apart":
         seen = copies.also_in(test, data.sample)
     if spec.group_by is not None and spec.group_by in table.positions and not seen.any():
@@ -68,11 +70,11 @@ def overlap_with_training(
             t.labels(spec.group_by, as_written=False, strict=False) for t in (data.table, table)
         )
         seen = recode(own, [*known.levels], as_written=False)[test.rows] >= 0
-        what = f"belong to a training group of {quoted(spec.group_by)}"
-    if not seen.any():
+        verb, what = "belong", f"to a training group of {quoted(spec.group_by)}"
+    if not (count := int(seen.sum())):
         return False, []
     message = (
-        f"{int(seen.sum()):,} of the {counted(len(test), 'test row')} {what}, which flatters "
-        "the estimate. Remove them from one side, or send no test set."
+        f"{count:,} of the {counted(len(test), 'test row')} {agreeing(count, verb)} {what}, "
+        "which flatters the estimate. Remove them from one side, or send no test set."
     )
     return bool(seen.mean() > _TOLERABLE_OVERLAP), [notice("test_overlaps_training", message)]

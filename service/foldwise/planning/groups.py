@@ -41,8 +41,8 @@ def likely_group_notices(data: ModellingData) -> list[Notice]:
     name = max(found)[2]
     message = (
         f"Rows with the same {quoted(name)} are alike, and they fall on both sides of each split. "
-        "So the estimate holds for more rows of these same groups. For new groups, set "
-        f'"validation": {{"group_by": {json.dumps(name[:60], ensure_ascii=False)}}}.'
+        "So the estimate holds for more rows of these same groups. For new groups, name the group "
+        f'column: "validation": {{"group_by": {json.dumps(name[:60], ensure_ascii=False)}}}.'
     )
     return [notice("groups_suspected", message)]
 

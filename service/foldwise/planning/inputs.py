@@ -26,7 +26,7 @@ _MANY_LEVELS = 20
 _HEAD_ROWS = 100
 _OTHER_WAYS = " Or list the column in 'categorical' or 'ignore', or the value in 'missing'."
 _WHY_LEFT_OUT = {
-    "empty": "every cell is missing, so there is nothing to learn from. Fill it in to use it.",
+    "empty": "every cell is missing, so there is nothing to learn. Fill a column in to use it.",
     "ids": "whole numbers that only identify rows tell nothing about new rows, and in a sorted "
     "file they flatter the estimate. List a column in 'features' to use it anyway.",
     "text": "text that is mostly distinct, like names or ids, tells nothing about new rows. List "
@@ -137,7 +137,7 @@ def read_features(
     as_numbers = [own for own in numeric if own.date_format and not _holds_dates(table, own.name)]
     parts = [name for own in as_numbers for name in own.date_parts.values()]
     for name in (n for n in [*(own.name for own in inputs), *parts] if n not in table.positions):
-        hint = suggestion(name, table.positions) or " Add it, with null where it is unknown."
+        hint = suggestion(name, table.positions) or " Add it, empty or null where it is unknown."
         hint += "".join(f" {own.message}" for own in table.notices)  # One may be the cause.
         detail = f"The model needs a column {quoted(name)}.{hint}"
         raise UnusableError("missing_column", detail, table.pointer)

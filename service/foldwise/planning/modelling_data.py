@@ -104,11 +104,13 @@ def modelling_data(
         table = with_missing(table, missing)
         weights, rows, of_weights = _weights(table, spec.weights)
         as_written = name in spec.categorical
+        _check_rows(rows, name, classifies=table.column(name, "/target").kind == "categorical")
         target, of_target = describe_target(
             table, name, rows, task=task, positive_label=positive_label, as_written=as_written
         )
         check_cells(table.row_count, len(target.output_labels), "classes", limits)
         targets, rows, of_rows = target.read(table, rows)
+        _check_rows(rows, name, classifies=bool(target.labels))
         inputs, features, of_inputs = choose_inputs(spec, table, roles, missing, rows, targets)
         check_cells(len(rows), features.width, "columns, counting each level", limits)
         sample = Sample(Observations(features, targets, weights), rows)
@@ -124,6 +126,15 @@ def modelling_data(
     }:
         data = study_with({**data.missing, **certain}, data.table)
     return replace(data, notices=data.notices + sentinel_notices(found))
+
+
+def _check_rows(rows: Ints, name: str, classifies: bool) -> None:
+    if len(rows) < (4 if classifies else 2):  # One to learn from and one to test, for each class.
+        detail = (
+            f"The dataset has too few rows. With only {counted(len(rows), 'usable row')}, no "
+            f"model of {quoted(name)} can be both learned and tested. Send a few dozen at least."
+        )
+        raise UnusableError("too_few_rows", detail, "/dataset")
 
 
 def _declared_missing(spec: ModellingSpec, table: Table) -> Missing:

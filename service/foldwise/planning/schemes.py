@@ -109,7 +109,7 @@ def _undated_rows(name: str, data: ModellingData) -> list[Notice]:
     if undated := int(np.isnan(data.table.numbers(name)[data.sample.rows]).sum()):
         message = (
             f"No split uses the {counted(undated, 'row')} with no value in {quoted(name)}; only "
-            "the final fit does. Fill the column in to have them tested."
+            "the final fit does. Fill the column in to have every row tested."
         )
         return [notice("rows_without_order", message)]
     return []

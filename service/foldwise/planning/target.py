@@ -80,15 +80,7 @@ def describe_target(
 
     labels = table.labels(name, as_written=as_written)
     classes = [level for level in levels_in(labels, rows)[0] if level is not None]
-    if len(classes) < 2 or len(classes) > min(_MAX_CLASSES, max(len(rows) // 2, 20)):
-        filled = int((labels.codes[rows] >= 0).sum())
-        found = "one class or none" if len(classes) < 2 else f"{len(classes):,} distinct values"
-        detail = (
-            f"{quoted(name)} has {found} in the {counted(filled, 'row')} where it is not blank. "
-            f"Classification needs 2 to {_MAX_CLASSES:,} classes, with several rows each. Fill in "
-            "any blanks that stand for a class, and check 'target' and 'task'."
-        )
-        raise UnusableError("unusable_target", detail, "/target")
+    _check_class_count(name, len(classes), len(rows), int((labels.codes[rows] >= 0).sum()))
     if len(classes) > 2:
         _refuse_positive_label(positive_label)
     elif positive_label is not None:
@@ -98,6 +90,23 @@ def describe_target(
             raise UnusableError("unknown_label", detail, "/positive_label")
         classes = classes[::-1] if index == 0 else classes
     return Target(name, classes, as_written), lookalike_notices(name, labels, as_written)
+
+
+def _check_class_count(name: str, classes: int, rows: int, filled: int) -> None:
+    if 2 <= classes <= min(_MAX_CLASSES, max(rows // 2, 20)):
+        return
+    found, advice = "one class or none", "Send rows of another class, or choose another 'target'."
+    if classes > 1:
+        found = f"{classes:,} distinct values"
+        advice = """Choose another 'target'; or if it holds numbers, set "task": "regression"."""
+    elif filled < rows:
+        advice = "Fill in any blanks that stand for a class, or choose another 'target'."
+    where = f"the {counted(filled, 'row')} where it is not blank"
+    detail = (
+        f"{quoted(name)} has {found} in {where if filled < rows else counted(rows, 'row')}. "
+        f"Classification needs 2 to {_MAX_CLASSES:,} classes, with several rows each. {advice}"
+    )
+    raise UnusableError("unusable_target", detail, "/target")
 
 
 def _has_two_values(values: Floats) -> bool:
@@ -119,6 +128,6 @@ def _with_target(rows: Ints, present: Bools, name: str) -> tuple[Ints, list[Noti
         raise UnusableError("too_few_rows", detail, "/target")
     message = (
         f"Left out {counted(len(rows) - len(kept), 'row')} with no value in {quoted(name)}. "
-        "To predict them, send them to /v1/predictions."
+        "The model can predict such rows: give them to it as new rows."
     )
     return kept, [notice("rows_without_target", message)] * (len(kept) < len(rows))

@@ -88,7 +88,7 @@ def _order(
         [found] = plain
         message = (
             f"{_holding(found)}, so models were trained on earlier rows and tested on later ones. "
-            'If the order does not matter, set "validation": {"method": "kfold"}.'
+            'If the order does not matter, shuffle the rows: "validation": {"method": "kfold"}.'
         )
         forward = ValidationSpec(method="forward", order_by=found.name)
         return forward, found, [notice("validated_forward", message)]
@@ -96,7 +96,8 @@ def _order(
     are = "are" if plain or columns[0].is_certain else "may be"
     message = (
         f"Rows were shuffled although there {are} times in {listed(names)}, so the estimate does "
-        'not cover the future. For that, set "validation": {"method": "forward", "order_by": '
+        'not cover the future. For that, name the time column: "validation": {"method": '
+        '"forward", "order_by": '
         f"{json.dumps(names[0][:60], ensure_ascii=False)}}}."
     )
     return asked, None, [notice("shuffled_dates", message)]

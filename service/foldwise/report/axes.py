@@ -59,7 +59,7 @@ def linear(title: str, values: ArrayLike, *, whole: bool = False) -> Axis:
     for multiple, exponent in _steps(max((high - low) / _MOST_TICKS, whole)):
         step = multiple * 10.0**exponent
         multiples = range(math.ceil(low / step - 0.1), math.floor(high / step + 0.1) + 1)
-        labels = {k * step: _label(k * multiple, exponent, size) for k in multiples}
+        labels = {k * step: _label(k * multiple, exponent) for k in multiples}
         if _fit_across(labels):
             break
     return Axis(title, low, high, labels)
@@ -74,13 +74,17 @@ def logarithmic(title: str, values: ArrayLike) -> Axis:
         return linear(title, known)
     stride = math.ceil((high - low + 0.01) / _MOST_TICKS)
     exponents = range(math.floor(low / stride) * stride, min(math.ceil(high), 308) + 1, stride)
-    multiples = (1, 2, 5) if high - low < 1.7 else (1, 3) if high - low < 2.7 else (1,)
-    labels = {
-        multiple * 10.0**exponent: _label(multiple, exponent, 0)
-        for exponent in exponents
-        for multiple in multiples
-        if low - 0.02 <= exponent + math.log10(multiple)
-    }
+    for multiples in (1, 2, 5), (1, 3), (1,):
+        labels = {
+            multiple * 10.0**exponent: _label(multiple, exponent)
+            for exponent in exponents
+            for multiple in multiples
+            if low - 0.02 <= exponent + math.log10(multiple) <= high + 0.02
+        }
+        if _fit_across(labels) and (stride == 1 or multiples == (1,)):
+            break
+    else:
+        labels = {value: power_of_ten(round(math.log10(value))) for value in labels}
     if known.min() == 0:
         low, labels = low - (high - low) / _MOST_TICKS, {0: "0", **labels}
     return Axis(title, low, high, labels, lambda x: np.where(x == 0, low, np.log10(x)))
@@ -98,13 +102,6 @@ def _fit_across(labels: dict[float, str]) -> bool:
     return len(widths) <= 3 or (len(widths) <= _MOST_TICKS and sum(widths) <= _CHARACTERS_ACROSS)
 
 
-def _label(digits: int, exponent: int, largest: float) -> str:
-    """`digits` × 10^`exponent`, exactly, on an axis that reaches `largest`."""
-    if digits == 0:
-        return "0"
-    for unit, suffix in ((6, "M"), (3, "k")):
-        if exponent >= unit and 10 ** (unit + 1) <= largest < 1e9:
-            return f"{digits * 10 ** (exponent - unit):,}{suffix}".replace("-", "−")
-    if digits == 1 and not -4 < exponent < 4:
-        return power_of_ten(exponent)
+def _label(digits: int, exponent: int) -> str:
+    """`digits` × 10^`exponent`, exactly."""
     return number(digits * 10.0**exponent, len(str(abs(digits))))

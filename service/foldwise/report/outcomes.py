@@ -12,6 +12,7 @@ from foldwise.report.plot import COLOURS, Plot
 from foldwise.report.sweeps import column
 from foldwise.schemas.classification import Confusion, Roc
 from foldwise.schemas.selection_response import SelectionResponse
+from foldwise.wording import number
 
 _MOST_DOTS = 1000
 _WORST_MISSES = 10
@@ -46,7 +47,7 @@ def roc_plot(response: SelectionResponse) -> Plot | None:
 
     def draw(roc: Roc, style: str, name: str) -> None:
         rates = column(roc.points, "fpr"), column(roc.points, "tpr")
-        plot.line(*rates, style, f"{name} (AUC {roc.auc:.3f})")
+        plot.line(*rates, style, f"{name} (AUC {number(roc.auc)})")
 
     plot.line([0, 1], [0, 1], "faint dashed", "Chance")
     if len(response.confusion.labels) > 2:

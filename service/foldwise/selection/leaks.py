@@ -1,4 +1,4 @@
-"""Single features that all but determine the target."""
+"""Features that all but determine the target, alone or through a short formula."""
 
 from itertools import pairwise
 
@@ -12,6 +12,9 @@ from foldwise.selection.truth import classes_of
 _LEAST_ROWS, _MOST_ROWS = 20, 1000
 _LEAST_OF_A_CLASS = 10
 _EXPLAINED, _SEPARATED = 0.98, 0.995
+_MOST_SUSPECTS, _MOST_TERMS = 30, 12
+_ROWS_PER_TERM = 8  # With fewer, some of many columns fit by chance.
+_ROUNDING = 1e-4  # The share of the variance that a formula may leave.
 
 
 def revealing_features(sample: Sample, classifies: bool) -> list[int]:
@@ -33,6 +36,49 @@ def revealing_features(sample: Sample, classifies: bool) -> list[int]:
         if _left_unexplained(codes, targets) < (1 - _EXPLAINED) * squares:
             revealing.append(index)
     return revealing
+
+
+def formula_features(sample: Sample, likeliest_first: list[int]) -> list[int]:
+    """The few features of which the target is a weighted sum, or else a product or a ratio."""
+    some = sample.take(_spread_over_targets(sample, classifies=False))
+    features, target = some.features, some.targets[0]
+    suspects = [at for at in likeliest_first if at < len(features.numeric)][:_MOST_SUSPECTS]
+    numbers = features.values[np.ix_(some.rows, features.numeric[suspects])]
+    terms = _terms(numbers, target) or _terms(np.log(numbers), np.log(target))
+    return sorted(suspects[term] for term in terms)
+
+
+def _terms(numbers: Floats, target: Floats) -> list[int]:
+    """By orthogonal matching pursuit, on the rows that have every column taken so far."""
+    is_known = np.isfinite(numbers)
+    terms: list[int] = []
+    while True:
+        rows = is_known[:, terms].all(axis=1) & np.isfinite(target)
+        if len(terms) > _MOST_TERMS or rows.sum() < max(_ROWS_PER_TERM * len(terms), _LEAST_ROWS):
+            return []
+        columns, own = numbers[rows], target[rows]
+        least = _ROUNDING * own.var()
+        if (left := _residuals(columns[:, terms], own)).var() < least:
+            break
+        known = is_known[rows]
+        means = columns.sum(axis=0, where=known) / known.sum(axis=0)
+        others = np.where(known, columns - means, 0)
+        fresh = _residuals(columns[:, terms], others)
+        sizes = np.vecdot(fresh.T, fresh.T)
+        is_new = sizes > 1e-12 * np.vecdot(others.T, others.T)
+        if not is_new.any():
+            return []
+        terms.append(int(np.where(is_new, (left @ fresh) ** 2 / sizes, -1).argmax()))
+    for term in terms[:-1]:  # An early pick may only have stood in for later ones.
+        rest = [other for other in terms if other != term]
+        if _residuals(columns[:, rest], own).var() < least:
+            terms = rest
+    return terms
+
+
+def _residuals(columns: Floats, values: Floats) -> Floats:
+    basis = np.linalg.qr(np.column_stack([np.ones(len(columns)), columns]))[0]
+    return np.asarray(values - basis @ (basis.T @ values))
 
 
 def _spread_over_targets(sample: Sample, classifies: bool) -> Ints:
