@@ -10,11 +10,14 @@ from foldwise import parallel
 from foldwise.data.sample import Features, Observations, Sample
 from foldwise.ingest.request import Body, read_request
 from foldwise.limits import Limits
+from foldwise.model.document import ModelDocument
+from foldwise.model.ready import ReadyModel
 from foldwise.operations.context import Context
 from foldwise.operations.diagnose import bias_variance, learning_curve
 from foldwise.operations.evaluate import evaluate as evaluate_table
 from foldwise.operations.predict import predict as predict_table
 from foldwise.operations.select import select as select_table
+from foldwise.report.predictions import predictions_json
 from foldwise.schemas.diagnostics import BiasVarianceSpec, LearningCurveSpec
 from foldwise.schemas.evaluations import EvaluationSpec
 from foldwise.schemas.predictions import PredictionSpec
@@ -39,12 +42,15 @@ def select(request, context=None):
 
 def predict(request):
     given = read(request, PredictionSpec)
-    return plain(predict_table(given.spec, given.spec.model, given.dataset, Context()))
+    found = predict_table(given.spec, ReadyModel(given.spec.model), given.dataset, Context())
+    return json.loads(b"".join(predictions_json(found)))
 
 
-def evaluate(request):
-    given = read(request, EvaluationSpec)
-    return plain(evaluate_table(given.spec, given.dataset, Context()))
+def evaluate(request, **documents):
+    """`documents` stand for stored models, by id."""
+    given = read(request | ({"model_ids": list(documents)} if documents else {}), EvaluationSpec)
+    ready = [(key, ReadyModel(ModelDocument.model_validate(d))) for key, d in documents.items()]
+    return plain(evaluate_table(given.spec, ready, given.dataset, Context()))
 
 
 def learn(request):

@@ -9,12 +9,21 @@ from typing import TYPE_CHECKING
 
 from foldwise.errors import FoldwiseError
 
-__all__ = ["Client", "FoldwiseError", "Model", "Predictions", "Result", "load", "select"]
+__all__ = [
+    "Client",
+    "Evaluation",
+    "FoldwiseError",
+    "Model",
+    "Predictions",
+    "Result",
+    "load",
+    "select",
+]
 __version__: str
 
 if TYPE_CHECKING:
     from foldwise.client import Client
-    from foldwise.library import Model, Predictions, Result, load, select
+    from foldwise.library import Evaluation, Model, Predictions, Result, load, select
 else:
 
     def __getattr__(name):

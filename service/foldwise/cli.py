@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -84,16 +85,34 @@ def predict(
     with as_a_command():
         options = _request(spec, interval=interval)
         from foldwise import in_process, library
-        from foldwise.report.predictions_csv import predictions_csv
+        from foldwise.report.predictions import predictions_csv, predictions_json
 
-        document = library.load(model).document
-        found = in_process.predict(document, file, options)
+        found = in_process.predict(library.load(model).ready, file, options)
         if as_json:
-            output(f"{found.model_dump_json()}\n")
+            output(chain(predictions_json(found), [b"\n"]))
             return
         for notice in found.notices:
             complain(f"! {notice.message}")
-        output(predictions_csv(found, document))
+        output(predictions_csv(found))
+
+
+@main.command()
+def evaluate(
+    models: Annotated[
+        list[Path], typer.Argument(metavar="MODEL...", help="One, or several to compare.")
+    ],
+    file: File,
+    spec: Spec = "{}",
+    as_json: AsJson = False,
+) -> None:
+    """Judge a model on fresh labelled rows, and name the columns that have drifted."""
+    with as_a_command():
+        options = _request(spec)
+        from foldwise import in_process, library
+
+        ready = {str(path): library.load(path).ready for path in models}
+        found = library.Evaluation.of(in_process.evaluate(ready, file, options))
+        output(f"{found.model_dump_json() if as_json else found}\n")
 
 
 @main.command()

@@ -4,7 +4,7 @@ import io
 import json
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
@@ -18,7 +18,7 @@ from foldwise import in_process
 from foldwise.errors import DeadlineError, FoldwiseError, Place, UnavailableError, UnusableError
 from foldwise.in_process import Progress
 from foldwise.ingest.frames import as_parts, file_name
-from foldwise.library import Data, Model, Result
+from foldwise.library import Data, Evaluation, Model, Result
 from foldwise.model.document import ModelDocument
 from foldwise.schemas.predictions import Predictions
 from foldwise.schemas.selection_response import SelectionResponse
@@ -120,6 +120,12 @@ class Client:
         """Apply a model that was stored with `save_model`."""
         form = _form(data, None, {"model_id": model_id, "interval": interval, **options})
         return _validated(Predictions, self._json("POST", "/v1/predictions", form=form))
+
+    def evaluate(self, model_ids: str | Sequence[str], data: Data, **options: Any) -> Evaluation:
+        """Judge stored models on fresh labelled rows, and compare them."""
+        ids = [model_ids] if isinstance(model_ids, str) else model_ids
+        form = _form(data, None, {"model_ids": ids, **options})
+        return _validated(Evaluation, self._json("POST", "/v1/evaluations", form=form))
 
     def load(self, model_id: str) -> Model:
         """Download a stored model, to predict in this process."""

@@ -14,11 +14,15 @@ from foldwise.ingest.spec import read_spec
 from foldwise.limits import Limits
 from foldwise.machine import usable_cores, usable_memory
 from foldwise.model.document import ModelDocument
+from foldwise.model.predicted import Predicted
+from foldwise.model.ready import ReadyModel
 from foldwise.operations.context import Context
+from foldwise.operations.evaluate import evaluate as evaluate_table
 from foldwise.operations.predict import predict as predict_table
 from foldwise.operations.select import Selection
 from foldwise.operations.select import select as select_table
-from foldwise.schemas.predictions import Predictions, PredictionSpec
+from foldwise.schemas.evaluations import EvaluationResponse, EvaluationSpec
+from foldwise.schemas.predictions import PredictionSpec
 from foldwise.schemas.selection_request import SelectionSpec
 
 Progress = Callable[[float], object]
@@ -44,13 +48,24 @@ def select(
     return selection
 
 
-def predict(document: ModelDocument, data: object, options: Mapping[str, Any]) -> Predictions:
+def predict(model: ReadyModel, data: object, options: Mapping[str, Any]) -> Predicted:
     context = Context(_limits())
-    # The document is at hand and checked, as a stored one would be.
+    # The model is at hand and checked, as a stored one would be.
     parts = as_parts(data, None, {**options, "model_id": "local"})
     with _computing():
         given = read_parts(parts, PredictionSpec, context.limits, _no_store)
-        return predict_table(given.spec, document, given.dataset, context)
+        return predict_table(given.spec, model, given.dataset, context)
+
+
+def evaluate(
+    models: Mapping[str, ReadyModel], data: object, options: Mapping[str, Any]
+) -> EvaluationResponse:
+    """The keys of `models` stand in for ids."""
+    context = Context(_limits())
+    parts = as_parts(data, None, {**options, "model_ids": list(models)})
+    with _computing():
+        given = read_parts(parts, EvaluationSpec, context.limits, _no_store)
+        return evaluate_table(given.spec, list(models.items()), given.dataset, context)
 
 
 def report(selection: Selection) -> bytes:

@@ -10,16 +10,20 @@ from numpy.typing import NDArray
 from pydantic import PrivateAttr
 
 from foldwise import in_process
+from foldwise.describe.predictions import describe_predictions
 from foldwise.errors import FoldwiseError, UnusableError, quoted
 from foldwise.in_process import Progress
 from foldwise.ingest.frames import read_path
 from foldwise.model.document import ModelDocument
+from foldwise.model.ready import ReadyModel
 from foldwise.operations.select import Selection
+from foldwise.report.evaluation import evaluation_text
 from foldwise.report.text import selection_text
+from foldwise.schemas.evaluations import EvaluationResponse
 from foldwise.schemas.predictions import Predictions
 from foldwise.schemas.selection_response import SelectionResponse
 
-__all__ = ["Data", "Model", "Predictions", "Result", "load", "select"]
+__all__ = ["Data", "Evaluation", "Model", "Predictions", "Result", "load", "select"]
 
 Value = TypeVar("Value")
 
@@ -67,10 +71,21 @@ class Model:
 
     def __init__(self, document: ModelDocument) -> None:
         self.document = document
+        self.ready = ReadyModel(document)
 
     def predict(self, data: Data, *, interval: float | None = None, **options: Any) -> Predictions:
         """One result for each row. Columns match by name, and extra ones are ignored."""
-        return in_process.predict(self.document, data, {"interval": interval, **options})
+        found = in_process.predict(self.ready, data, {"interval": interval, **options})
+        return describe_predictions(found)
+
+    def evaluate(
+        self, data: Data, *, against: "Model | Result | None" = None, **options: Any
+    ) -> "Evaluation":
+        """Judge it on fresh labelled rows, as `this`; and compare it with another, as `other`."""
+        models = {"this": self.ready}
+        if against is not None:
+            models["other"] = (against if isinstance(against, Model) else against._chosen()).ready
+        return Evaluation.of(in_process.evaluate(models, data, options))
 
     def save(self, path: FilePath) -> None:
         """As plain JSON, which `load` and a server both read."""
@@ -83,7 +98,7 @@ class Model:
 class Result(SelectionResponse):  # noqa: PLW1641  Replies are not hashable.
     """A selection's reply, with the model that it chose and its report."""
 
-    _document: "_Lazy[ModelDocument] | None" = PrivateAttr(default=None)
+    _model: "_Lazy[Model] | None" = PrivateAttr(default=None)
     _report: "_Lazy[bytes]" = PrivateAttr()
     _file_name: str | None = PrivateAttr(default=None)
 
@@ -105,7 +120,7 @@ class Result(SelectionResponse):  # noqa: PLW1641  Replies are not hashable.
         file_name: str | None = None,
     ) -> Self:
         result = cls.model_construct(**dict(response))
-        result._document = _Lazy(document) if document else None
+        result._model = _Lazy(lambda: Model(document())) if document else None
         result._report = _Lazy(report)
         result._file_name = file_name
         return result
@@ -113,6 +128,12 @@ class Result(SelectionResponse):  # noqa: PLW1641  Replies are not hashable.
     def predict(self, data: Data, *, interval: float | None = None, **options: Any) -> Predictions:
         """One result for each row. Columns match by name, and extra ones are ignored."""
         return self._chosen().predict(data, interval=interval, **options)
+
+    def evaluate(
+        self, data: Data, *, against: "Model | Result | None" = None, **options: Any
+    ) -> "Evaluation":
+        """Judge it on fresh labelled rows, as `this`; and compare it with another, as `other`."""
+        return self._chosen().evaluate(data, against=against, **options)
 
     def save(self, path: FilePath) -> None:
         """Write the model as plain JSON, which `load` and a server both read."""
@@ -123,10 +144,10 @@ class Result(SelectionResponse):  # noqa: PLW1641  Replies are not hashable.
         return self._report.get().decode()
 
     def _chosen(self) -> Model:
-        if self._document is None:
+        if self._model is None:
             detail = "The job kept no model. Submit it with 'save_model', or include 'model'."
             raise UnusableError("no_model", detail)
-        return Model(self._document.get())
+        return self._model.get()
 
     def _repr_html_(self) -> str:
         """In a frame, so that neither the notebook's styles nor the report's reach the other."""
@@ -141,6 +162,19 @@ class Result(SelectionResponse):  # noqa: PLW1641  Replies are not hashable.
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SelectionResponse) and dict(self) == dict(other)
+
+
+class Evaluation(EvaluationResponse):
+    """An evaluation's reply, which prints as `foldwise evaluate` does."""
+
+    @classmethod
+    def of(cls, response: EvaluationResponse) -> Self:
+        return cls.model_construct(**dict(response))
+
+    def __repr__(self) -> str:
+        return evaluation_text(self)
+
+    __str__ = __repr__
 
 
 class _Lazy(Generic[Value]):

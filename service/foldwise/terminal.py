@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
@@ -56,10 +56,12 @@ def with_progress(work: Callable[[Callable[[float], None]], Value], label: str) 
         return thread.submit(work, lambda done: bar.update(line, total=1, completed=done)).result()
 
 
-def output(text: str) -> None:
+def output(text: str | Iterable[bytes]) -> None:
     """As UTF-8, whatever the locale. A reader that has had enough, such as `head`, is no fault."""
     try:
-        sys.stdout.buffer.write(text.encode(errors="replace"))
+        sys.stdout.buffer.writelines(
+            [text.encode(errors="replace")] if isinstance(text, str) else text
+        )
         sys.stdout.buffer.flush()
     except BrokenPipeError:  # Python flushes again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 
+from foldwise.describe.predictions import describe_predictions
+from foldwise.model.ready import ReadyModel
 from foldwise.operations.context import Context
 from foldwise.operations.predict import predict
 from foldwise.operations.select import select
@@ -37,7 +39,8 @@ def selected(data, test=None, **spec):
 
 def predicted(model, data):
     given = read(as_form(as_file(data), model=json.dumps(model)), PredictionSpec)
-    return plain(predict(given.spec, given.spec.model, given.dataset, Context()))
+    found = predict(given.spec, ReadyModel(given.spec.model), given.dataset, Context())
+    return plain(describe_predictions(found))
 
 
 def features(reply):

@@ -1,6 +1,7 @@
 """How alike two rows are, by their distance d and a width σ."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -54,16 +55,25 @@ class Rbf:
             (False, -1 / self.sigma) if self.kernel == "laplace" else (True, -0.5 / self.sigma**2)
         )
 
+    @cached_property
+    def _own_exponents(self) -> Floats:
+        """Of the centres, at the origin."""
+        return np.asarray(np.einsum("ij,ij->i", self.centres, self.centres) * self.scaling[1])
+
+    @cached_property
+    def _by_column(self) -> Floats:
+        return np.ascontiguousarray(self.centres.T)
+
     def _exponents(self, rows: Floats) -> Floats:
         squared, scale = self.scaling
         if squared and rows.shape[1] > _FEW_COLUMNS:
-            left, right = (np.einsum("ij,ij->i", x, x) * scale for x in (rows, self.centres))
+            left, right = np.einsum("ij,ij->i", rows, rows) * scale, self._own_exponents
             if right.min() > -_NEAR_ORIGIN:
                 exponents: Floats = rows @ self.centres.T
                 _from_products(exponents, -2 * scale, left, right)
                 return exponents
         exponents = np.empty((len(rows), len(self.centres)))
-        _by_differences(rows, np.ascontiguousarray(self.centres.T), squared, scale, exponents)
+        _by_differences(rows, self._by_column, squared, scale, exponents)
         return exponents
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.data.arrays import Floats, Ints
+from foldwise.data.arrays import Floats, Ints, blocks
 from foldwise.data.curves import Curves
 from foldwise.data.kernels import Rbf
 from foldwise.data.sample import Blocks, Features
@@ -44,8 +44,10 @@ class Patches:
             by_leaf = Blocks.by(leaves)
             for inside in map(by_leaf.__getitem__, range(len(by_leaf))):
                 leaf = leaves[inside[0]]
-                alike = patch_kernel(self.centres[leaf])(inputs[inside])
-                scores[:, :, top + inside] += self.weights[leaf] @ alike.T
+                kernel = patch_kernel(self.centres[leaf])
+                for part in blocks(len(inside), len(kernel.centres), at_least=64):
+                    alike = kernel(inputs[inside[part]])
+                    scores[:, :, top + inside[part]] += self.weights[leaf] @ alike.T
 
 
 def patch_kernel(centres: Floats) -> Rbf:

@@ -51,6 +51,16 @@ def level_key(label: Label, *, as_written: bool) -> str:
     return text if as_written and folded not in BOOLEANS else folded
 
 
+def level_indices(levels: Sequence[Label | None], *, as_written: bool) -> dict[str | None, int]:
+    """By each level's key, which is None for the level of missing cells."""
+    keys = (None if own is None else level_key(own, as_written=as_written) for own in levels)
+    known = {key: index for index, key in enumerate(keys)}
+    if not as_written and known.keys() <= {"0", "1", "false", "true"}:
+        for one, other in ("0", "false"), ("1", "true"), ("false", "0"), ("true", "1"):
+            known.setdefault(one, known.get(other, -1))
+    return known
+
+
 def escaped(key: object) -> str:
     """A key as one step of a JSON pointer, cut short if it is absurd."""
     return str(key)[:200].replace("~", "~0").replace("/", "~1")
@@ -73,6 +83,11 @@ class Labels:
     levels: tuple[Label, ...]  # Sorted, case aside; each in the JSON type it was sent in.
     codes: Ints  # An index into `levels` for each row; -1 where the cell is missing.
     lookalikes: tuple[tuple[str, ...], ...] = ()  # Spellings that differ only by case or spaces.
+
+    def among(self, indices: dict[str | None, int], *, as_written: bool) -> Ints:
+        """Each row's index among another table's levels; −1 where it is none of them."""
+        keys = [level_key(level, as_written=as_written) for level in self.levels]
+        return np.array([indices.get(key, -1) for key in (*keys, None)], np.int64)[self.codes]
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,10 @@ from foldwise.describe.document import describe_model
 from foldwise.describe.estimate import describe_metrics
 from foldwise.describe.importance import describe_importance
 from foldwise.describe.kept import describe_kept
-from foldwise.describe.predictions import describe_scores
+from foldwise.describe.predictions import describe_predictions
 from foldwise.describe.summary import summarise
 from foldwise.model.estimate import Estimate
+from foldwise.model.predicted import Predicted
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.plan import Plan
 from foldwise.planning.windows import forecasts_to_beat
@@ -131,5 +132,5 @@ def _predictions(data: ModellingData, evidence: Evidence) -> HeldOutPredictions:
     actual: list[Label] = evidence.truth.targets[0, order].tolist()
     if labels:
         actual = [labels[index] for index in evidence.truth.classes[order].tolist()]
-    described = describe_scores(evidence.scores.take(order), labels)
+    described = describe_predictions(Predicted(evidence.scores.take(order), labels))
     return HeldOutPredictions(**dict(described), rows=evidence.rows[order].tolist(), actual=actual)

@@ -24,7 +24,7 @@ from foldwise.limits import Limits
 _MOST_GZIP_RATIO = 1032
 _START_BYTES = 512
 _LONGEST_NAME = 255
-_JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')  # An object, or an array of records.
 _DOCUMENT = "The file is a document or an image. Send the table as CSV, TSV, Parquet or xlsx."
 # A declaration, a tag with an attribute, or nested tags. <DATE> may be a column's name.
 _MARKUP = rb"(\xef\xbb\xbf)?\s*<([!?]|(?i:html|svg)\b|[\w:]+(\s+[\w:-]+\s*=|>[ \r\n]*<[^\t,;]*</))"
@@ -32,7 +32,7 @@ _REFUSALS = {
     rb"\xd0\xcf\x11\xe0": "The file is an old or encrypted Excel workbook. Save it as xlsx or CSV.",
     rb"%PDF-|%!PS|\x89PNG|\xff\xd8\xff|\{\\rtf": _DOCUMENT,
     _MARKUP: _DOCUMENT,
-    rb"\s*\[\s*[\[{]": 'The file is a JSON array. Wrap it as {"records": […]} or {"X": […]}.',
+    rb"\s*\[\s*[\[{]": 'The file is a JSON array, but not of records. Wrap it as {"X": […]}.',
     rb"(@[^\r\n,\t]{0,255}|[^\r\n,;\t]*\.(csv|tsv|txt|xlsx|parquet|gz))\Z": "The field holds a "
     "file's name, not its contents. With curl, write -F dataset=@data.csv.",
 }
@@ -48,7 +48,7 @@ def read_file(
         content = bytes(content)
         if content.startswith(b"\x1f\x8b"):
             content = gunzip(content, limits, pointer)
-        if _JSON_OBJECT.match(content):
+        if _JSON.match(content):
             return split_object(content, DATASET_KEYS, limits, pointer)
         cells = _read_cells(content, encoding, limits, pointer)
     return without_totals(typed_table(without_margins(cells, pointer), pointer))

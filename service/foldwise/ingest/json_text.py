@@ -23,7 +23,7 @@ Members = dict[str, Any]  # Each is `Raw`, or the members of a dataset.
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
 DATASET_KEYS = ("columns", "data", "index", "records", "X", "y", "id")
 DATASET_FORMS = (
-    'A dataset is {"columns": […], "data": [[…], …]}, {"records": [{…}, …]}, '
+    'A dataset is {"columns": […], "data": [[…], …]}, {"records": [{…}, …]} or just [{…}, …], '
     '{"X": [[…], …], "y": […]} or {"id": "…"}.'
 )
 _INNER_KEYS = {"validation": ValidationSpec.model_fields, "models": ModelSpec.model_fields}
@@ -31,6 +31,7 @@ _FILE_ADVICE = "To send a file, use multipart: curl -F dataset=@data.csv -F targ
 _ADVICE = "Send all of it, in UTF-8, as a JSON library writes it"
 _BODY = "The body"
 _ABSENT = Raw()
+_RECORDS = re.compile(rb"\s*\[\s*[{\]]")
 
 
 class _Key(str):
@@ -49,7 +50,7 @@ def split_object(
         raise UnparseableError("invalid_json", f"{what} is not valid JSON: {cause}")
     try:
         try:
-            return _members(msgspec.json.decode(view, type=_shape(keys)))
+            return _split(view, keys)
         except msgspec.ValidationError:
             raise _misshapen(view, keys, pointer, what) from None
     except UNREADABLE as error:
@@ -61,11 +62,26 @@ def split_object(
         raise too_deep(limits, pointer or None) from None
 
 
+def _split(text: memoryview, keys: tuple[str, ...]) -> Members:
+    """A dataset that is a bare array of records stands for {"records": …}."""
+    if keys == DATASET_KEYS and _RECORDS.match(text):
+        return {"records": msgspec.json.decode(text, type=Raw)}
+    try:
+        return _members(msgspec.json.decode(text, type=_shape(keys)))
+    except msgspec.ValidationError:
+        members = _members(msgspec.json.decode(text, type=_shape(keys, opens_dataset=False)))
+        if not _RECORDS.match(members.get("dataset", b"")):
+            raise
+        return members | {"dataset": {"records": members["dataset"]}}
+
+
 @cache
-def _shape(keys: tuple[str, ...]) -> Any:
+def _shape(keys: tuple[str, ...], *, opens_dataset: bool = True) -> Any:
     """A dataset is split in the same pass as the body: another would add a quarter to the time."""
     fields = [
-        (key, _shape(DATASET_KEYS) | None, None) if key == "dataset" else (key, Raw, _ABSENT)
+        (key, _shape(DATASET_KEYS) | None, None)
+        if key == "dataset" and opens_dataset
+        else (key, Raw, _ABSENT)
         for key in keys
     ]
     return msgspec.defstruct("Shape", fields, forbid_unknown_fields=True)

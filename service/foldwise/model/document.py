@@ -152,6 +152,13 @@ class ModelDocument(Heading):
                 member.weight = 1 / len(self.members)
         return self
 
+    def asked(self, *path: str) -> str | None:
+        """The text at this place in its request, if there is any."""
+        found: object = self.request
+        for key in path:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found if isinstance(found, str) else None
+
     def saved(self) -> bytes:
         """As a file or a store keeps it: JSON, dated the first time."""
         self.created_at = self.created_at or datetime.now(UTC).replace(microsecond=0)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,9 +63,10 @@ def blend(by_member: Sequence[Floats], weights: Sequence[float]) -> Scores:
     """The weighted mean; and the standard deviation, as a root mean square over the outputs."""
     if len(by_member) == 1:
         return Scores(by_member[0], None)
-    mean = np.average(by_member, axis=0, weights=weights)
-    variance = np.average([((own - mean) ** 2).mean(axis=-2) for own in by_member], 0, weights)
-    return Scores(mean, np.sqrt(variance))
+    pairs, total = list(zip(by_member, weights, strict=True)), sum(weights)
+    mean = reduce(iadd, (weight * own for own, weight in pairs)) / total
+    squares = reduce(iadd, (weight * (own - mean) ** 2 for own, weight in pairs))
+    return Scores(mean, np.sqrt(squares.sum(axis=-2) / (total * mean.shape[-2])))
 
 
 def above(scores: Floats, threshold: Floats | float) -> Ints:

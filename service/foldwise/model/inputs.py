@@ -1,9 +1,11 @@
 """The columns that a model reads, as its document describes them."""
 
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
+from foldwise.data.table import level_indices
 from foldwise.fields import Count, Items, Label, Number, Schema
 from foldwise.model.members import expect, expect_line
 
@@ -20,6 +22,7 @@ DateFormat = Literal[
     "year_in_months",
     "year",
 ]
+_SOME = 0.1  # The share of missing cells, where a model tells only that it had some.
 DatePart = Literal["quarter", "month", "week", "day", "hour"]
 
 
@@ -65,6 +68,13 @@ class NumericInput(Schema):
     """If it orders the rows: how far past `high` the estimate reaches."""
     histogram: Histogram | None = None
 
+    @property
+    def missing_share(self) -> float:
+        """Of the training rows."""
+        if not self.had_missing or not (own := self.histogram):
+            return _SOME * self.had_missing
+        return max(own.missing, 1) / (own.missing + sum(own.counts))
+
 
 class CategoricalInput(Schema):
     name: str
@@ -84,3 +94,14 @@ class CategoricalInput(Schema):
             if not sum(self.counts):
                 raise ValueError("the model is damaged: a category counts no rows")
         return self
+
+    @property
+    def missing_share(self) -> float:
+        """Of the training rows."""
+        if None not in self.levels:
+            return 0
+        return self.counts[self.levels.index(None)] / sum(self.counts) if self.counts else _SOME
+
+    @cached_property
+    def indices(self) -> dict[str | None, int]:
+        return level_indices(self.levels, as_written=self.as_written)

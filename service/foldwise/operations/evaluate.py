@@ -1,111 +1,81 @@
-"""ROC, AUC and paired comparisons for anyone's scores, by DeLong's method."""
+"""Judge models on fresh labelled rows, beside what their selections promised."""
 
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Table
-from foldwise.describe.classes import describe_confusion, describe_curves
-from foldwise.errors import UnusableError, quoted
-from foldwise.fields import Notice, notice
-from foldwise.finite import finite, finite_list
+from foldwise.describe.comparisons import Judged, compare
+from foldwise.describe.evaluation import describe_evaluation
+from foldwise.errors import UnusableError
+from foldwise.fields import Notice
+from foldwise.limits import check_cells
+from foldwise.model.ready import ReadyModel
 from foldwise.operations.context import Context
-from foldwise.planning.target import describe_target, target_name
-from foldwise.schemas.evaluations import (
-    Auc,
-    Classifier,
-    Comparison,
-    EvaluationResponse,
-    EvaluationSpec,
-)
-from foldwise.selection.decision import Decision
-from foldwise.selection.estimates import share_interval
-from foldwise.selection.metrics.base import root_sum_of_squares
-from foldwise.selection.metrics.labels import confusion_matrix
-from foldwise.selection.metrics.ranks import AUC
-from foldwise.selection.roc import pooled_curves
+from foldwise.operations.evaluate_scores import evaluate_scores
+from foldwise.operations.predict import sound_scores
+from foldwise.planning.fresh_rows import FreshRows, comparing_metric, fresh_rows
+from foldwise.schemas.evaluations import EvaluationResponse, EvaluationSpec
+from foldwise.selection.assessment import Evidence
+from foldwise.selection.baselines import Baseline
+from foldwise.selection.estimates import degrees_of_freedom
 from foldwise.selection.truth import HeldOut, Truth
-from foldwise.wording import counted
 
-_SECONDS_A_SCORE = 2e-7
+_SECONDS_TO_JUDGE = 3e-6  # A score.
+_LINES_AN_OUTPUT = 24  # That the metrics hold at once, each as long as the rows.
 
 
 @np.errstate(all="ignore")
-def evaluate(spec: EvaluationSpec, dataset: Table, context: Context) -> EvaluationResponse:
-    name, rows = target_name(spec.target, dataset), dataset.data_rows
-    target, of_target = describe_target(
-        dataset, name, rows, task="classification", positive_label=spec.positive_label
+def evaluate(
+    spec: EvaluationSpec,
+    stored: Sequence[tuple[str, ReadyModel]],
+    dataset: Table,
+    context: Context,
+) -> EvaluationResponse:
+    """`stored` holds each of `spec.model_ids`, with its model."""
+    if spec.scores:
+        return evaluate_scores(spec, dataset, context)
+    named = [(None, ReadyModel(spec.model))] if spec.model else stored
+    models, count = [model for _, model in named], dataset.row_count
+    metric, outputs = comparing_metric(spec, models), max(model.outputs for model in models)
+    check_cells(count, outputs, "scores", context.limits)
+    features = sum(model.bytes_for(count) for model in models)
+    context.reserve(features + 8 * count * (outputs + 1) * _LINES_AN_OUTPUT, "Send fewer rows")
+    fresh = fresh_rows(models, dataset, spec.target)
+    context.admit(count * sum(own.seconds_a_row + outputs * _SECONDS_TO_JUDGE for own in models))
+
+    evaluations, rivals, notices = [], [], dict[str, Notice]()
+    for (model_id, model), own in zip(named, fresh, strict=True):
+        evidence = _evidence(model, own)
+        evaluation, more = describe_evaluation(model_id, model.document, own, evidence, metric)
+        evaluations.append(evaluation)
+        notices |= {notice.message: notice for notice in (*own.notices, *more)}
+        if len(named) > 1:
+            if (value := evaluation.metrics[metric.name].value) is None:
+                detail = (
+                    f"These rows leave '{metric.name}' undefined, as they hold one class. Send "
+                    "rows of the others, or compare by another 'metric', such as 'error'."
+                )
+                raise UnusableError("no_finite_score", detail, "/metric")
+            [deviations] = metric.deviations(evidence.truth, evidence.held_out)
+            rivals.append(Judged(str(model_id), value, deviations))
+    return EvaluationResponse(
+        models=evaluations,
+        classifiers=[],
+        comparisons=compare(metric, rivals, degrees_of_freedom(metric, evidence.truth)),
+        notices=list(notices.values()),
     )
-    codes, rows, of_rows = target.read(dataset, rows)
-    notices = [*dataset.notices, *of_target, *of_rows]
-    scores, rows = _scores(spec, dataset, rows, notices)
-    if len(codes) > 1 or len(np.unique(codes[0, rows])) < 2 or not target.labels:
-        detail = f"{quoted(name)} must hold exactly two classes among the rows that have scores."
-        raise UnusableError("unusable_target", detail, "/target")
-    context.admit(scores.size * _SECONDS_A_SCORE)
-
-    truth = Truth(codes[:, rows], np.ones(len(rows)), np.array([0, len(rows)]), tie_tolerance=0)
-    cuts = (
-        Decision().cuts(truth, scores) if spec.threshold is None else [spec.threshold] * len(scores)
-    )
-    areas, deviations, classifiers = [], [], []
-    for column, own, cut in zip(spec.scores, scores, cuts, strict=True):
-        held_out = HeldOut(own[None], (own > cut).astype(np.int64))
-        areas.append(area := float(AUC.by_fold(truth, held_out)[0, 0]))
-        deviations.append(AUC.deviations(truth, held_out)[0])
-        low, high = _interval(truth, area, float(root_sum_of_squares(deviations[-1])))
-        [roc] = describe_curves(pooled_curves(truth, own), target.output_labels, np.zeros(1))
-        matrix = confusion_matrix(truth, held_out, slice(None))
-        confusion = describe_confusion(matrix, target.labels, float(cut))
-        auc = Auc(value=area, low=low, high=high)
-        classifiers.append(Classifier(name=column, auc=auc, roc=roc, confusion=confusion))
-        if high is not None and high < 0.5:
-            message = (
-                f"{quoted(column)} ranks negatives above positives. Check 'positive_label', or "
-                "negate the scores."
-            )
-            notices.append(notice("scores_reversed", message))
-
-    comparisons = [
-        Comparison(
-            first=spec.scores[first],
-            second=spec.scores[second],
-            difference=(difference := areas[first] - areas[second]),
-            p_value=_p_value(difference, deviations[first] - deviations[second]),
-        )
-        for first, second in combinations(range(len(areas)), 2)
-    ]
-    return EvaluationResponse(classifiers=classifiers, comparisons=comparisons, notices=notices)
 
 
-def _interval(truth: Truth, area: float, error: float) -> list[float | None]:
-    z = float(ndtri(0.975))
-    if error < 1e-12:  # DeLong's would claim certainty for a perfect score on any few rows.
-        return [*share_interval(AUC, truth, area, error, z, change=0)]
-    return finite_list(np.clip([area - z * error, area + z * error], 0, 1))
-
-
-def _p_value(difference: float, deviations: Floats) -> float | None:
-    if difference == 0:
-        return 1.0
-    error = float(root_sum_of_squares(deviations))
-    return finite(2 * ndtr(-abs(difference) / error)) if error > 1e-12 else None
-
-
-def _scores(
-    spec: EvaluationSpec, dataset: Table, rows: Ints, notices: list[Notice]
-) -> tuple[Floats, Ints]:
-    """classifiers × 1 × the rows that all of them scored; and those rows."""
-    for index, name in enumerate(spec.scores):
-        dataset.column(name, f"/scores/{index}")
-    scores = np.array([dataset.numbers(name)[rows] for name in spec.scores])
-    complete = ~np.isnan(scores).any(axis=0)
-    if lacking := len(rows) - int(complete.sum()):
-        message = (
-            f"Left out {counted(lacking, 'row')} with a missing score, so that every classifier "
-            "is judged on the same rows."
-        )
-        notices.append(notice("rows_without_score", message))
-    return scores[:, None, complete], rows[complete]
+def _evidence(model: ReadyModel, fresh: FreshRows) -> Evidence:
+    sample, quantile = fresh.sample, model.document.quantile
+    scores = sound_scores(model, sample.features, sample.rows)
+    held_out = HeldOut(scores.values[None])
+    if scores.labels is not None:
+        chances = None if scores.probabilities is None else scores.probabilities[None]
+        held_out = replace(held_out, labels=scores.labels[None], probabilities=chances)
+    starts = np.array([0, len(sample)])
+    truth = Truth(sample.targets, sample.weights, starts, fresh.clusters, quantile)
+    baseline = Baseline.learn(sample, quantile, of_classes=scores.labels is not None)
+    return Evidence(sample.rows, truth, scores, held_out, [baseline], folds=())

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from foldwise.errors import UnusableError, quoted
-from foldwise.fields import Notice, notice
+from foldwise.fields import Notice, Task, notice
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas.classification import ByCosts, ByProbability
 from foldwise.schemas.selection_request import (
@@ -13,6 +13,7 @@ from foldwise.schemas.selection_request import (
     SelectionSpec,
 )
 from foldwise.selection.decision import Decision
+from foldwise.selection.metrics.base import Metric
 from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from foldwise.selection.validation import Criterion
 from foldwise.solvers.estimator import Estimator
@@ -26,12 +27,8 @@ def make_criterion(
 ) -> Criterion:
     classes = len(data.target.labels or ())
     quantiles = {own.quantile for own in estimators if own.quantile is not None} or {0.5}
-    name = spec.metric or _default_metric(classes, quantiles)
-    metrics = CLASSIFICATION_METRICS if classes else REGRESSION_METRICS
-    if name not in metrics:
-        usable = ", ".join(choice for choice in get_args(MetricName) if choice in metrics)
-        detail = f"'{name}' does not suit {data.target.task}. Use one of {usable}, or set 'task'."
-        raise UnusableError("inapplicable_option", detail, "/metric")
+    name = spec.metric or default_metric(classes, quantiles)
+    metric = metric_named(name, data.target.task, ", or set 'task'")
     if name == "pinball" and len(quantiles) > 1:
         detail = "Different quantiles answer different questions. Send one request for each."
         raise UnusableError("mixed_quantiles", detail, "/models")
@@ -39,7 +36,7 @@ def make_criterion(
         detail = "'threshold' applies only to two classes. Leave it out."
         raise UnusableError("inapplicable_option", detail, "/threshold")
     decision = _decision(spec, name) if classes else None
-    return Criterion(metrics[name], decision, quantiles.pop() if len(quantiles) == 1 else 0.5)
+    return Criterion(metric, decision, quantiles.pop() if len(quantiles) == 1 else 0.5)
 
 
 def positive_label_notices(spec: SelectionSpec, data: ModellingData) -> list[Notice]:
@@ -58,7 +55,16 @@ def positive_label_notices(spec: SelectionSpec, data: ModellingData) -> list[Not
     return [notice("positive_label_assumed", message)]
 
 
-def _default_metric(classes: int, quantiles: set[float]) -> MetricName:
+def metric_named(name: str, task: Task, other_way: str = "") -> Metric:
+    metrics = CLASSIFICATION_METRICS if task == "classification" else REGRESSION_METRICS
+    if name not in metrics:
+        usable = ", ".join(choice for choice in get_args(MetricName) if choice in metrics)
+        detail = f"'{name}' does not suit {task}. Use one of {usable}{other_way}."
+        raise UnusableError("inapplicable_option", detail, "/metric")
+    return metrics[name]
+
+
+def default_metric(classes: int, quantiles: set[float]) -> MetricName:
     if classes:
         return "auc" if classes == 2 else "error"
     return "mse" if quantiles == {0.5} else "pinball"

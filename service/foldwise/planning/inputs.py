@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.moments import Moments
 from foldwise.data.sample import Features
-from foldwise.data.table import Column, Label, Table
+from foldwise.data.table import Column, Label, Labels, Table
 from foldwise.errors import UnusableError, quoted, suggestion
 from foldwise.fields import Notice, notice
 from foldwise.finite import finite_list
@@ -16,7 +16,7 @@ from foldwise.ingest.numeric_dates import with_dates
 from foldwise.ingest.rereading import as_trained, with_missing
 from foldwise.model.inputs import CategoricalInput, NumericInput
 from foldwise.planning.identifiers import identifiers
-from foldwise.planning.levels import levels_in, lookalike_notices, recode
+from foldwise.planning.levels import levels_in, lookalike_notices
 from foldwise.schemas.selection_request import ModellingSpec, SelectionSpec
 from foldwise.wording import listed, some_rows
 
@@ -146,9 +146,13 @@ def read_features(
         assert own.date_format
         table = with_dates(table, own.name, own.date_format, own.date_parts, rows)
     table = as_trained(table, numeric)
-    matched = [_matched(table, column, rows) for column in categorical]
-    features = _features(table, numeric, categorical, [codes for codes, _ in matched])
-    return table, features, [own for _, notices in matched for own in notices]
+    labels = [table.labels(c.name, as_written=c.as_written, strict=False) for c in categorical]
+    codes = [
+        own.among(column.indices, as_written=column.as_written)
+        for own, column in zip(labels, categorical, strict=True)
+    ]
+    features = _features(table, numeric, categorical, codes)
+    return table, features, _unseen_levels(categorical, labels, features.codes, rows)
 
 
 def _holds_dates(table: Table, name: str) -> bool:
@@ -181,16 +185,18 @@ def _candidates(spec: ModellingSpec, table: Table, roles: dict[str, str]) -> lis
     return [c for c in table.columns if c.name in wanted and c.name not in unwanted]
 
 
-def _matched(table: Table, column: CategoricalInput, rows: Ints) -> tuple[Ints, list[Notice]]:
-    labels = table.labels(column.name, as_written=column.as_written, strict=False)
-    codes = recode(labels, column.levels, as_written=column.as_written)
-    if not len(unseen := rows[codes[rows] < 0]):
-        return codes, []
-    first = labels.codes[unseen[0]]
-    example = "a missing cell" if first < 0 else quoted(labels.levels[first])
+def _unseen_levels(
+    columns: list[CategoricalInput], labels: list[Labels], codes: Ints, rows: Ints
+) -> list[Notice]:
+    if not columns or not (is_unseen := (codes < 0)[rows]).any():
+        return []
+    first, *_ = affected = np.flatnonzero(is_unseen.any(axis=0)).tolist()
+    code = labels[first].codes[rows[is_unseen[:, first].argmax()]]
+    example = "a missing cell" if code < 0 else quoted(labels[first].levels[code])
+    example += f" in {quoted(columns[first].name)}" * (len(affected) > 1)
     message = (
-        f"{quoted(column.name)} holds a level that training never saw, such as {example}, in "
-        f"{some_rows(unseen)}. It counts as none of the known levels. Check its spelling, or "
-        "select again with such rows."
+        f"{listed([columns[at].name for at in affected])}: a level that training never saw, such "
+        f"as {example}, in {some_rows(rows[is_unseen.any(axis=1)])}. It counts as none of the "
+        "known levels. Check its spelling, or select again with such rows."
     )
-    return codes, [notice("unseen_level", message)]
+    return [notice("unseen_level", message)]

@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 
 from foldwise.data.arrays import Ints
-from foldwise.data.table import Label, Labels, level_key
+from foldwise.data.table import Label, Labels, level_indices
 from foldwise.errors import quoted
 from foldwise.fields import Notice, notice
 from foldwise.wording import listed
@@ -30,16 +30,7 @@ def levels_in(labels: Labels, rows: Ints) -> tuple[list[Label | None], Ints]:
 
 def recode(labels: Labels, levels: list[Label | None], *, as_written: bool) -> Ints:
     """Each row's index in another table's `levels`; −1 where it is none of them."""
-
-    def key(level: Label | None) -> str | None:
-        return None if level is None else level_key(level, as_written=as_written)
-
-    known = {key(level): index for index, level in enumerate(levels)}
-    if not as_written and known.keys() <= {"0", "1", "false", "true"}:
-        for one, other in ("0", "false"), ("1", "true"), ("false", "0"), ("true", "1"):
-            known.setdefault(one, known.get(other, -1))
-    found = [known.get(key(level), -1) for level in (*labels.levels, None)]
-    return np.array(found, dtype=np.int64)[labels.codes]
+    return labels.among(level_indices(levels, as_written=as_written), as_written=as_written)
 
 
 def lookalike_notices(name: str, labels: Labels, as_written: bool) -> list[Notice]:

@@ -71,13 +71,13 @@ class ModellingData:
         table = with_missing(table, self.missing)
         table = with_target_as(self.target_column(), table)
         weighted = weights_column if weights_column in table.positions else None
-        weights, rows, of_weights = _weights(table, weighted)
+        weights, rows, of_weights = row_weights(table, weighted)
         check_cells(table.row_count, len(self.sample.targets), "classes", limits)
         targets, rows, of_rows = self.target.read(table, rows)
         numeric, categorical = self.numeric_inputs(self.sample), self.inputs.categorical
         table, features, of_inputs = read_features(table, numeric, categorical, rows)
         sample = Sample(Observations(features, targets, weights), rows)
-        _check_magnitudes(sample, self.inputs, self.target, table)
+        check_magnitudes(sample, self.inputs.names, self.target, table)
         return table, sample, [*table.notices, *of_weights, *of_rows, *of_inputs]
 
 
@@ -102,7 +102,7 @@ def modelling_data(
 
     def study_with(missing: Missing, table: Table) -> ModellingData:
         table = with_missing(table, missing)
-        weights, rows, of_weights = _weights(table, spec.weights)
+        weights, rows, of_weights = row_weights(table, spec.weights)
         as_written = name in spec.categorical
         _check_rows(rows, name, classifies=table.column(name, "/target").kind == "categorical")
         target, of_target = describe_target(
@@ -114,7 +114,7 @@ def modelling_data(
         inputs, features, of_inputs = choose_inputs(spec, table, roles, missing, rows, targets)
         check_cells(len(rows), features.width, "columns, counting each level", limits)
         sample = Sample(Observations(features, targets, weights), rows)
-        _check_magnitudes(sample, inputs, target, table)
+        check_magnitudes(sample, inputs.names, target, table)
         notices = [*table.notices, *of_weights, *of_target, *of_rows, *of_inputs]
         return ModellingData(table, target, inputs, sample, missing, notices)
 
@@ -146,13 +146,13 @@ def _declared_missing(spec: ModellingSpec, table: Table) -> Missing:
 
 
 def _sentinels(data: ModellingData) -> Iterator[Sentinel]:
-    names, low, high = _ranges(data.sample, data.inputs, data.target)
+    names, low, high = _ranges(data.sample, data.inputs.names, data.target)
     return sentinels(data.table, names, low, high, data.sample.rows)
 
 
-def _ranges(sample: Sample, inputs: Inputs, target: Target) -> tuple[list[str], Floats, Floats]:
+def _ranges(sample: Sample, inputs: list[str], target: Target) -> tuple[list[str], Floats, Floats]:
     """The name, least and greatest value of each column that is used as numbers."""
-    names = [column.name for column in inputs.numeric]
+    names = inputs[: len(sample.features.numeric)]
     low, high = sample.moments.low, sample.moments.high
     if target.labels:
         return names, low, high
@@ -160,7 +160,7 @@ def _ranges(sample: Sample, inputs: Inputs, target: Target) -> tuple[list[str], 
     return [*names, target.name], np.append(low, targets.min()), np.append(high, targets.max())
 
 
-def _weights(table: Table, name: str | None) -> tuple[Floats, Ints, list[Notice]]:
+def row_weights(table: Table, name: str | None) -> tuple[Floats, Ints, list[Notice]]:
     """Every row's weight, and the rows that count."""
     rows = table.data_rows
     if name is None:
@@ -178,7 +178,7 @@ def _weights(table: Table, name: str | None) -> tuple[Floats, Ints, list[Notice]
     return weights, kept, [notice("rows_without_weight", message)] * (len(kept) < len(rows))
 
 
-def _check_magnitudes(sample: Sample, inputs: Inputs, target: Target, table: Table) -> None:
+def check_magnitudes(sample: Sample, inputs: list[str], target: Target, table: Table) -> None:
     names, low, high = _ranges(sample, inputs, target)
     extreme = (np.maximum(high, -low) > _LARGEST) | ((low < high) & (high < low + _SMALLEST))
     if extreme.any():

@@ -115,13 +115,15 @@ def _undated_rows(name: str, data: ModellingData) -> list[Notice]:
     return []
 
 
-def clusters_in(table: Table, rows: Ints, spec: ValidationSpec) -> Ints | None:
+def clusters_in(
+    table: Table, rows: Ints, order_by: str | None, group_by: str | None
+) -> Ints | None:
     """For a separate test set: its periods or groups, if it has that column and several."""
     clusters = None
-    if spec.order_by is not None and spec.order_by in table.positions:
-        clusters = Forward(table.numbers(spec.order_by), DEFAULT_FOLDS).clusters(rows)
-    elif spec.group_by is not None and spec.group_by in table.positions:
-        clusters = _group_ids(table, spec.group_by)[rows]
+    if order_by is not None and order_by in table.positions:
+        clusters = Forward(table.numbers(order_by), DEFAULT_FOLDS).clusters(rows)
+    elif group_by is not None and group_by in table.positions:
+        clusters = _group_ids(table, group_by)[rows]
     return several(clusters)
 
 

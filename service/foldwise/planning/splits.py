@@ -111,7 +111,7 @@ def _separate_test_set(
 ) -> tuple[TestSet, list[Notice]]:
     table, sample, notices = data.test_sample(table, weights, limits)
     overlaps, more = overlap_with_training(how, sample, table, data)
-    clusters = schemes.clusters_in(table, sample.rows, how)
+    clusters = schemes.clusters_in(table, sample.rows, how.order_by, how.group_by)
     return TestSet(sample, clusters, overlaps, _times(table, sample, how)), notices + more
 
 

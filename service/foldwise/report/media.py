@@ -12,7 +12,9 @@ _RANGE = re.compile(r"([^\s;,]+)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?[^,]*")
 
 def prefers(accept: str | None, media_type: str) -> bool:
     """JSON is the default: an Accept header must name the other type, and rank it higher."""
-    qualities = {name: float(q or 1) for name, q in _RANGE.findall((accept or "").lower())}
+    if media_type not in (accept := (accept or "").lower()):
+        return False
+    qualities = {name: float(q or 1) for name, q in _RANGE.findall(accept)}
     rank = qualities.get(media_type, 0)
     if "application/json" in qualities:
         return rank > qualities["application/json"]

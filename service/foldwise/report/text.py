@@ -1,22 +1,21 @@
 """A selection as plain text that fits one screen."""
 
-import textwrap
 from collections.abc import Sequence
 
-from foldwise.errors import printable, quoted
+from foldwise.errors import quoted
 from foldwise.fields import Notice
+from foldwise.report.lines import table, wrapped
 from foldwise.report.words import capital, model_name, settings
 from foldwise.schemas.selection_response import SelectionResponse
 from foldwise.selection.metrics.registry import METRICS
 from foldwise.wording import counted, listed, number, percent
 
 MOST_LINES = 40
-_WIDTH = 80
 _MOST_FINALISTS = 6
 
 
 def selection_text(response: SelectionResponse, file_name: str | None = None) -> str:
-    lines = [*_wrapped(response.summary, most=8), "", *_estimates(response), ""]
+    lines = [*wrapped(response.summary, most=8), "", *_estimates(response), ""]
     lines += [*_finalists(response), "", *_data(response, file_name), *_kept(response)]
     if response.notices:
         lines += ["", *_notices(response.notices, room=MOST_LINES - len(lines) - 1)]
@@ -30,7 +29,7 @@ def _estimates(response: SelectionResponse) -> list[str]:
         interval = "–" if found.low is None else f"{number(found.low)} to {number(found.high)}"
         title = capital(METRICS[name].title)
         rows.append([title, number(found.value), interval, number(found.baseline)])
-    return _table(rows)
+    return table(rows)
 
 
 def _finalists(response: SelectionResponse) -> list[str]:
@@ -46,7 +45,7 @@ def _finalists(response: SelectionResponse) -> list[str]:
     if len(response.members) == 1:
         rows = [row[:-1] for row in rows]
     left_out = len(ranked) - _MOST_FINALISTS
-    return _table(rows) + [f"… and {left_out:,} more"] * (left_out > 0)
+    return table(rows) + [f"… and {left_out:,} more"] * (left_out > 0)
 
 
 def _data(response: SelectionResponse, file_name: str | None) -> list[str]:
@@ -60,7 +59,7 @@ def _data(response: SelectionResponse, file_name: str | None) -> list[str]:
         said += f" Left out: {listed(data.left_out)}."
     if names := [own["name"] for own in response.importance or () if (own["low"] or 0) > 0]:
         said += f" It leans most on {listed(names)}."
-    return _wrapped(said, most=4)
+    return wrapped(said, most=4)
 
 
 def _kept(response: SelectionResponse) -> list[str]:
@@ -68,33 +67,17 @@ def _kept(response: SelectionResponse) -> list[str]:
         return []
     names = ", ".join(column.name for column in kept.columns)
     said = f"The {model_name(response, kept.entry)} kept {len(kept.columns):,}"
-    return _wrapped(f"{said}: {names}." if names else f"{said}.", most=2)
+    return wrapped(f"{said}: {names}." if names else f"{said}.", most=2)
 
 
 def _notices(notices: Sequence[Notice], room: int) -> list[str]:
     """Whole while they fit; the rest by their codes."""
     lines: list[str] = []
     for index, notice in enumerate(notices):
-        own = _wrapped(f"! {notice.message}", most=6, indent="  ")
+        own = wrapped(f"! {notice.message}", most=6, indent="  ")
         if len(lines) + len(own) > room - 2 * (index + 1 < len(notices)):
             codes = ", ".join(dict.fromkeys(notice.code for notice in notices[index:]))
             more = f"! {len(notices) - index:,} more in the JSON and the report: {codes}."
-            return lines + _wrapped(more, most=2, indent="  ")
+            return lines + wrapped(more, most=2, indent="  ")
         lines += own
     return lines
-
-
-def _wrapped(text: str, most: int, indent: str = "") -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        _WIDTH,
-        subsequent_indent=indent,
-        break_on_hyphens=False,
-        max_lines=most,
-        placeholder=" …",
-    )
-
-
-def _table(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [printable("   ".join(map(str.ljust, row, widths))).rstrip() for row in rows]

@@ -58,7 +58,7 @@ class StoredDataset(Schema):
     id: str
 
 
-Dataset = TableDataset | RecordsDataset | MatrixDataset | StoredDataset
+Dataset = TableDataset | RecordsDataset | MatrixDataset | StoredDataset | list[dict[str, Cell]]
 
 
 class ColumnSummary(TypedDict):  # Not a model: there may be a hundred thousand.

@@ -88,7 +88,7 @@ def from_validation(choice: Choice, runner: Runner) -> Evidence:
     validation, held_out = choice.validation, choice.blend.for_every_metric
     sample, splits, criterion = validation.sample, validation.splits, validation.criterion
     baselines = [
-        Baseline.learn(sample if splits.leave_out else splits.training(sample, split), criterion)
+        Baseline.under(criterion, sample if splits.leave_out else splits.training(sample, split))
         for split in range(validation.truth.fold_count)
     ]
     rows, scores = sample.rows[splits.repeats[0].positions], choice.blend.scores
@@ -129,7 +129,7 @@ def _test(choice: Choice, test: Sample) -> _Tested:
     if criterion.decision is not None:
         centred = centre(centred, choice.blend.featureless[:, None])
     return _Tested(
-        scores, centred, Baseline.learn(choice.validation.sample, criterion), choice.model, test
+        scores, centred, Baseline.under(criterion, choice.validation.sample), choice.model, test
     )
 
 

@@ -22,9 +22,14 @@ class Baseline:
     shares: Floats | None = None  # Of the classes.
 
     @classmethod
-    def learn(cls, sample: Sample, criterion: Criterion) -> "Baseline":
-        if criterion.decision is None:
-            median, quantile = _quantiles(sample, np.array([0.5, criterion.quantile]))
+    def under(cls, criterion: Criterion, sample: Sample) -> "Baseline":
+        return cls.learn(sample, criterion.quantile, of_classes=criterion.decision is not None)
+
+    @classmethod
+    def learn(cls, sample: Sample, level: float, *, of_classes: bool) -> "Baseline":
+        """`level` is the quantile of the pinball loss."""
+        if not of_classes:
+            median, quantile = _quantiles(sample, np.array([0.5, level]))
             return cls({"mean": sample.target_means[0], "median": median, "quantile": quantile})
         majority = classes_of(sample.target_means[:, None])[0]
         positive = 1 if len(sample.targets) == 1 else majority

@@ -53,7 +53,9 @@ def estimate(
     deviations[1] -= deviations[0]
     widening = _WIDENING if evidence.truth.fold_count > 1 or fold_means else 1
     error, paired_error = (root_sum_of_squares(deviations) * widening).tolist()
-    one_sided, two_sided = _t_quantiles(min(deviations.shape[1], _units(metric, truth)) - 1)
+    one_sided, two_sided = _t_quantiles(
+        min(deviations.shape[1] - 1, degrees_of_freedom(metric, truth))
+    )
 
     before, after = evidence.learning.get(metric.name, (math.nan, math.nan))
     if metric.scale == "share":
@@ -71,6 +73,10 @@ def estimate(
     if paired_error < 1e-12 * gain:  # A few rows can agree by chance.
         beats_baseline = beats_baseline and not low <= baseline <= high
     return MetricResult(value, low, high, baseline, beats_baseline, kind)
+
+
+def degrees_of_freedom(metric: Metric, truth: Truth) -> int:
+    return _units(metric, truth) - 1
 
 
 @lru_cache(maxsize=64)

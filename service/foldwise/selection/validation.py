@@ -14,7 +14,7 @@ from foldwise.model.probabilities import Link
 from foldwise.selection.calibration import learn_link
 from foldwise.selection.decision import Decision, centre
 from foldwise.selection.metrics.base import Metric, root_sum_of_squares
-from foldwise.selection.metrics.registry import CLASSIFICATION_METRICS, REGRESSION_METRICS
+from foldwise.selection.metrics.registry import reported
 from foldwise.selection.splits import Scheme, several
 from foldwise.selection.truth import HeldOut, Truth
 
@@ -27,8 +27,7 @@ class Criterion:
 
     @property
     def reported(self) -> dict[str, Metric]:
-        """Every metric of the task."""
-        return CLASSIFICATION_METRICS if self.decision else REGRESSION_METRICS
+        return reported(self.metric)
 
 
 class Results(NamedTuple):

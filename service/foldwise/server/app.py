@@ -8,9 +8,12 @@ from importlib.metadata import metadata
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from foldwise import parallel
 from foldwise.server.api import jobs, modelling, openapi, pages, status, stored
 from foldwise.server.api.access import AccessMiddleware
+from foldwise.server.api.brief_predictions import BriefPredictions
 from foldwise.server.api.problems import answer_errors_as_problems, describe
+from foldwise.server.api.ready_models import ReadyModels
 from foldwise.server.api.telemetry import Metrics, TelemetryMiddleware
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.worker import preload_workers
@@ -38,6 +41,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.database_check = None
     app.state.scheduler = Scheduler(settings)
     app.state.dispatcher = Dispatcher(settings, app.state.store, app.state.scheduler, describe)
+    app.state.ready_models = ReadyModels(settings, app.state.store, app.state.scheduler)
+    app.state.brief_predictions = BriefPredictions(settings, app.state.ready_models)
     app.state.metrics = Metrics(app.state.scheduler)
 
     for routes in modelling, stored, jobs, status, pages:
@@ -53,6 +58,7 @@ def create_app(settings: Settings) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     preload_workers(["foldwise.cli", "foldwise.server.tasks.preload"])
+    parallel.use_cores(1)  # For brief predictions, which must round as a worker's do.
     with closing(app.state.store):
         async with app.state.scheduler.running(), app.state.dispatcher.running():
             yield

@@ -56,6 +56,11 @@ class Settings(BaseSettings):
         default_factory=lambda own: min(Limits.max_memory_bytes, own["max_total_memory_bytes"])
     )
 
+    @property
+    def model_cache_bytes(self) -> int:
+        """Of each process that predicts."""
+        return self.max_memory_bytes // 32
+
     @cached_property
     def limits(self) -> Limits:
         return Limits(**{limit.name: getattr(self, limit.name) for limit in fields(Limits)})

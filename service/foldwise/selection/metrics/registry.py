@@ -14,6 +14,11 @@ CLASSIFICATION_METRICS: dict[str, Metric] = {
 METRICS = REGRESSION_METRICS | CLASSIFICATION_METRICS
 
 
+def reported(metric: Metric) -> dict[str, Metric]:
+    """Every metric of the same task."""
+    return REGRESSION_METRICS if metric.name in REGRESSION_METRICS else CLASSIFICATION_METRICS
+
+
 def in_own_units(metric: Metric) -> Metric:
     """The one to tell people, who do not think in squared dollars."""
     return RMSE if metric is MSE else metric

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from foldwise.model.document import ModelDocument
 from foldwise.schemas.stored import DatasetDescription, DatasetPage, DatasetRequest, ModelPage
@@ -78,6 +79,9 @@ def get_model(request: Request, store: AppStore, owner: Owner, id: str) -> Respo
 
 
 @router.delete("/models/{id}", status_code=204)
-def delete_model(store: AppStore, owner: Owner, id: str) -> None:
-    """Delete a model and its bytes."""
-    store.delete_model(owner, id)
+async def delete_model(request: Request, store: AppStore, owner: Owner, id: str) -> None:
+    """Delete a model and its bytes. Other replicas stop answering with it within 3 seconds."""
+    try:
+        await run_in_threadpool(store.delete_model, owner, id)
+    finally:
+        request.app.state.ready_models.forget(owner, id)

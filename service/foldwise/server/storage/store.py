@@ -98,6 +98,10 @@ class Store:
     def load_model(self, owner: str, model_id: str) -> bytes:
         return bytes(self._read(models, owner, model_id))
 
+    def check_model(self, owner: str, model_id: str) -> None:
+        """Raise `NotFoundError` unless this owner has it."""
+        owned.read(self.database, models, owner, model_id, models.c.id)
+
     def list_models(self, owner: str, limit: int, after: str | None = None) -> ModelPage:
         query = sa.select(*(models.c[name] for name in ModelEntry.model_fields))
         return owned.page(self.database, query, ModelPage, owner, limit, after)

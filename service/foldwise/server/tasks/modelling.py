@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pydantic import BaseModel
 
 from foldwise.ingest.request import Submission
-from foldwise.model.document import ModelDocument
+from foldwise.model.ready import ReadyModel
 from foldwise.operations import diagnose
 from foldwise.operations.context import Context
 from foldwise.operations.evaluate import evaluate
@@ -14,8 +14,8 @@ from foldwise.operations.report import report_on
 from foldwise.operations.select import Selection, select
 from foldwise.planning.target import target_name
 from foldwise.report.diagnostics import bias_variance_page, learning_curve_page
-from foldwise.report.media import CSV, HTML, TEXT, prefers
-from foldwise.report.predictions_csv import predictions_csv
+from foldwise.report.evaluation import evaluation_text
+from foldwise.report.media import HTML, TEXT, prefers
 from foldwise.report.text import selection_text
 from foldwise.schemas.diagnostics import BiasVarianceSpec, LearningCurveSpec
 from foldwise.schemas.evaluations import EvaluationSpec
@@ -26,7 +26,8 @@ from foldwise.server.compute.messages import Reply, Upload
 from foldwise.server.compute.spool import Spool
 from foldwise.server.compute.worker_main import Link
 from foldwise.server.tasks.admission import check_time
-from foldwise.server.tasks.exchange import read, reply, store_of
+from foldwise.server.tasks.exchange import predictions_reply, read, reply, store_of
+from foldwise.server.tasks.stored_models import load_model
 
 
 def selection(link: Link, upload: Upload) -> Reply:
@@ -44,18 +45,22 @@ def selection(link: Link, upload: Upload) -> Reply:
 def prediction(link: Link, upload: Upload) -> Reply:
     submission = read(link, upload, PredictionSpec)
     spec = submission.spec
-    model = spec.model or ModelDocument.model_validate_json(
-        store_of(link.settings).load_model(upload.owner, spec.model_id or "")
-    )
+    if spec.model:
+        model = ReadyModel(spec.model)
+    else:
+        model = load_model(link, upload.owner, spec.model_id or "").model
     found = predict(spec, model, submission.dataset, _context(link, upload))
-    if prefers(upload.accept, CSV):
-        return Reply(Spool(predictions_csv(found, model).encode()), CSV)
-    return reply(found)
+    return predictions_reply(found, upload)
 
 
 def evaluation(link: Link, upload: Upload) -> Reply:
-    submission = read(link, upload, EvaluationSpec)
-    return reply(evaluate(submission.spec, submission.dataset, _context(link, upload)))
+    submission, context = read(link, upload, EvaluationSpec), _context(link, upload)
+    spec = submission.spec
+    models = [(own, load_model(link, upload.owner, own).model) for own in spec.model_ids or ()]
+    found = evaluate(spec, models, submission.dataset, context)
+    if prefers(upload.accept, TEXT):
+        return Reply(Spool(f"{evaluation_text(found)}\n".encode()), TEXT)
+    return reply(found)
 
 
 def learning_curve(link: Link, upload: Upload) -> Reply:

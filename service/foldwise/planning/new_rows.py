@@ -1,0 +1,105 @@
+"""New rows as a model's features, and what is odd about them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.data.arrays import Bools, Ints, blocks
+from foldwise.data.sample import Features
+from foldwise.data.table import Column, Table
+from foldwise.errors import suggestion
+from foldwise.fields import Notice, notice
+from foldwise.model.inputs import CategoricalInput, NumericInput
+from foldwise.model.ready import ReadyModel
+from foldwise.planning.inputs import read_features
+from foldwise.wording import listed, some_rows
+
+# Chances that every row lacks a value, if they lack it as often as training's did.
+_UNLIKELY, _INCREDIBLE = 0.01, 1e-9
+
+
+def new_features(
+    model: ReadyModel, table: Table, rows: Ints
+) -> tuple[Table, Features, Ints, list[Notice]]:
+    """The table as it was read, its features, and the rows that lie beyond the training range."""
+    document = model.document
+    if table.form == "records":
+        table = _with_omitted(table, [*document.numeric, *document.categorical])
+    table, features, notices = read_features(table, document.numeric, document.categorical, rows)
+
+    is_outside, is_lacking = np.zeros((2, len(rows)), bool)
+    goes_outside, lacks, has_values = np.zeros((3, len(document.numeric)), bool)
+    for part in blocks(len(rows), features.values.shape[1]):
+        cells = features.values[rows[part]].take(features.numeric, axis=1)
+        if ((cells >= model.low) & (cells <= model.high)).all():
+            has_values[:] = True
+            continue
+        outside, missing = (cells < model.low) | (cells > model.high), np.isnan(cells)
+        has_values |= ~missing.all(axis=0)
+        missing &= model.was_complete
+        is_outside[part], is_lacking[part] = outside.any(axis=1), missing.any(axis=1)
+        goes_outside |= outside.any(axis=0)
+        lacks |= missing.any(axis=0)
+
+    if len(rows) > 1:
+        notices += _empty_columns(model, features, rows, ~has_values & ~model.was_complete)
+    if lacks.any():
+        notices.append(_unseen_missing(_among(document.numeric, lacks), rows[is_lacking]))
+    if len(beyond := rows[is_outside]):
+        notices.append(_outside_range(_among(document.numeric, goes_outside), beyond))
+    return table, features, beyond, notices
+
+
+def _with_omitted(table: Table, inputs: list[NumericInput | CategoricalInput]) -> Table:
+    """Many JSON writers leave out a key that is null, and a few records may all lack it."""
+    if not (absent := [own for own in inputs if own.name not in table.positions]):
+        return table
+    extra = table.positions.keys() - {own.name for own in inputs}
+    omitted = [
+        Column(own.name, "numeric")
+        for own in absent
+        if own.missing_share**table.row_count > _INCREDIBLE and not suggestion(own.name, extra)
+    ]
+    values = np.hstack((table.values, np.full((table.row_count, len(omitted)), np.nan)))
+    return replace(table, columns=(*table.columns, *omitted), values=values)
+
+
+def _among(inputs: list[NumericInput], chosen: Bools) -> list[NumericInput]:
+    return [inputs[at] for at in np.flatnonzero(chosen).tolist()]
+
+
+def _empty_columns(
+    model: ReadyModel, features: Features, rows: Ints, is_empty: Bools
+) -> list[Notice]:
+    """Of the inputs that had missing cells in training. The others have notices of their own."""
+    empty: list[NumericInput | CategoricalInput] = [*_among(model.document.numeric, is_empty)]
+    for own, codes in zip(model.document.categorical, features.codes.T, strict=True):
+        if own.levels[-1] is None and (codes[rows] == len(own.levels) - 1).all():
+            empty.append(own)
+    if not (names := [own.name for own in empty if own.missing_share ** len(rows) < _UNLIKELY]):
+        return []
+    message = (
+        f"{listed(names)}: missing in all {len(rows):,} rows, though only in some of training's. "
+        "The error estimate and intervals do not cover that. Check where the values come from."
+    )
+    return [notice("empty_column", message)]
+
+
+def _unseen_missing(inputs: list[NumericInput], rows: Ints) -> Notice:
+    message = (
+        f"{listed([own.name for own in inputs])}: missing in {some_rows(rows)}, though never in "
+        "training. A usual value stood in, which the error estimate and intervals do not cover. "
+        "Send the values."
+    )
+    return notice("unseen_missing", message)
+
+
+def _outside_range(inputs: list[NumericInput], rows: Ints) -> Notice:
+    message = (
+        f"{listed([own.name for own in inputs])}: beyond the training range in {some_rows(rows)}. "
+        "The error estimate and intervals do not cover such rows. Check their units, or select "
+        "again."
+    )
+    if any(own.horizon_end is not None for own in inputs):
+        message += " A longer 'horizon' makes the estimate reach further ahead."
+    return notice("outside_training_range", message)

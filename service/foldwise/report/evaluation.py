@@ -1,0 +1,81 @@
+"""An evaluation as plain text."""
+
+from foldwise.errors import quoted
+from foldwise.model.estimate import MetricEstimate
+from foldwise.report.lines import table, wrapped
+from foldwise.report.words import capital
+from foldwise.schemas.classification import Confusion
+from foldwise.schemas.evaluations import (
+    Auc,
+    Classifier,
+    Comparison,
+    EvaluationResponse,
+    ModelEvaluation,
+)
+from foldwise.selection.metrics.registry import METRICS
+from foldwise.wording import count, number
+
+_MOST_DRIFT = 10
+
+
+def evaluation_text(response: EvaluationResponse) -> str:
+    parts = [_model(own, is_alone=len(response.models) == 1) for own in response.models]
+    parts.append(_classifiers(response.classifiers) if response.classifiers else [])
+    parts.append([line for own in response.comparisons for line in _comparison(own)])
+    parts.append([line for own in response.notices for line in _item("!", own.message)])
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _model(found: ModelEvaluation, *, is_alone: bool) -> list[str]:
+    labels = [found.name, None if is_alone else found.model_id]
+    lines = [*wrapped(", ".join(filter(None, labels)), most=3), *wrapped(found.summary, most=8), ""]
+    promised = found.expected.metrics if found.expected else {}
+    rows = [["", "Value", "95% interval", "Expected", "Baseline"]]
+    for name, own in found.metrics.items():
+        expected = number(promised[name].value if name in promised else None)
+        figures = number(own.value), _interval(own), expected, number(own.baseline)
+        rows.append([capital(METRICS[name].title), *figures])
+    lines += table(rows)
+    if found.confusion and len(found.confusion.labels) == 2:
+        lines += ["", *wrapped(_catch(found.confusion), most=3)]
+    if found.drift:
+        lines += [
+            "",
+            *(line for own in found.drift[:_MOST_DRIFT] for line in _item("-", own.message)),
+        ]
+        lines += [f"… and {len(found.drift) - _MOST_DRIFT:,} more"] * (
+            len(found.drift) > _MOST_DRIFT
+        )
+    return lines
+
+
+def _catch(confusion: Confusion) -> str:
+    (rejected, false_alarms), (missed, found) = confusion.matrix
+    return (
+        f"At its threshold it finds {count(found)} of the {count(found + missed)} "
+        f"{quoted(confusion.labels[1])}, and wrongly flags {count(false_alarms)} of the "
+        f"{count(rejected + false_alarms)} others."
+    )
+
+
+def _classifiers(found: list[Classifier]) -> list[str]:
+    rows = [[own.name, number(own.auc.value), _interval(own.auc)] for own in found]
+    return table([["Score", "AUC", "95% interval"], *rows])
+
+
+def _interval(found: MetricEstimate | Auc) -> str:
+    return "–" if found.low is None else f"{number(found.low)} to {number(found.high)}"
+
+
+def _comparison(found: Comparison) -> list[str]:
+    said = f"Neither {quoted(found.first)} nor {quoted(found.second)} is clearly better"
+    if found.better:
+        worse = found.second if found.better == found.first else found.first
+        said = f"{quoted(found.better)} is better than {quoted(worse)}"
+    gap = f"their {METRICS[found.metric].title} differs by {number(abs(found.difference))}"
+    chance = "" if found.p_value is None else f", p = {number(found.p_value, 2)}"
+    return wrapped(f"{said}: {gap}{chance}.", most=4)
+
+
+def _item(mark: str, text: str) -> list[str]:
+    return wrapped(f"{mark} {text}", most=6, indent="  ")
