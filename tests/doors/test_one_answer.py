@@ -77,3 +77,19 @@ def test_http_answers_in_the_commands_text_and_csv(client, tmp_path):
     model = json.loads(saved.read_bytes())
     printed = command("predict", saved, NEW).stdout
     assert accepting("text/csv", "/v1/predictions", NEW, model=model) == printed
+
+
+def test_every_door_evaluates_alike(client, remote, tmp_path):
+    found = remote.select(CHURN, target="churned", save_model=True, **QUICK)
+    expected = over_http(client, "/v1/evaluations", CHURN, model_ids=[found.model_id]).json()
+    assert plain(remote.evaluate(found.model_id, CHURN)) == expected
+
+    found.save(saved := tmp_path / "model.json")
+    expected["models"][0]["model_id"] = "this"
+    assert plain(found.evaluate(CHURN)) == expected
+    assert command("evaluate", saved, CHURN).stdout == f"{found.evaluate(CHURN)}\n"
+    expected["models"][0]["model_id"] = str(saved)
+    assert json.loads(command("evaluate", saved, CHURN, "--json").stdout) == expected
+
+    worse = foldwise.select(CHURN, target="churned", features=["age"], **QUICK)
+    assert worse.evaluate(CHURN, against=found).comparisons[0].better == "other"
