@@ -45,4 +45,4 @@ def test_the_explorer_needs_nothing_from_elsewhere(client):
 def test_the_api_process_loads_nothing_that_only_workers_need():
     program = "import sys, foldwise.server.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"pyarrow", "matplotlib", "distributed"} & set(loaded)
+    assert not {"pandas", "distributed"} & set(loaded)

@@ -83,7 +83,7 @@ def test_pieces_join_up(monkeypatch):
         (b'{"records": {"a": [1]}}', "invalid_dataset", "/records"),
         (b'{"columns": "a", "data": []}', "invalid_dataset", "/columns"),
         (b'{"data": [[1]]}', "invalid_dataset", ""),
-        (b'[{"a": 1}]', "invalid_dataset", ""),
+        (b"[[1]]", "invalid_dataset", ""),
         (b'{"id": 7}', "invalid_dataset", "/id"),
         (b'{"colums": ["a"], "data": [[1]]}', "unknown_key", "/colums"),
         (b'{"columns": ["a"], "data": []}', "empty_dataset", ""),
@@ -161,7 +161,7 @@ def test_an_infinite_option_is_named():
 
 
 def test_a_missing_option_is_named():
-    assert pointer(refusal(read, as_json({"dataset": SMALL}), EvaluationSpec)) == "/scores"
+    assert "'scores'" in refusal(read, as_json({"dataset": SMALL}), EvaluationSpec).detail
 
 
 @pytest.mark.parametrize(

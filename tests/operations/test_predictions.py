@@ -157,7 +157,11 @@ def test_rows_unlike_the_training_rows_are_pointed_out():
         "x1": np.nanmean(DATA.numbers[:, 1]),
         "x0": None,
     }
-    records = [usual, usual | {"x0": 1e3}, usual | {"c0": "z"}]
+    records = [
+        usual,
+        usual | {"x0": 1e3, "x2": np.nanmean(DATA.numbers[:, 2])},
+        usual | {"c0": "z"},
+    ]
     request = {"model": fitted(DATA, ridge(1))["model"], "dataset": {"records": records}}
     reply = predict(request | {"interval": 0.999})
     assert reply["outside_range"] == [1]

@@ -75,6 +75,7 @@ def _numbers(column: NumericInput, cells: Floats, *, may_move: bool) -> _Binned:
     )
     # Each event is a run of bins, from `start` up to `end`.
     starts, ends = np.triu_indices(len(edges) + 2, 1)
+    starts, ends = np.delete([starts, ends], len(edges), axis=1)  # All bins: that is "missing".
     running = np.hstack((np.zeros((2, 1)), counts[:, :-1].cumsum(axis=1)))
     events = np.hstack((counts[:, -1:], running[:, ends] - running[:, starts]))
 
@@ -83,8 +84,6 @@ def _numbers(column: NumericInput, cells: Floats, *, may_move: bool) -> _Binned:
             return "missing"
         start, end = int(starts[at - 1]), int(ends[at - 1])
         shown = [_shown(column, edge, edges) for edge in edges]
-        if start == 0 and end > len(edges):
-            return "filled in"
         if start == 0:
             return f"{'below' if end == 1 else 'at most'} {shown[end - 1]}"
         if end > len(edges):
