@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, timedelta
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,14 @@ from foldwise.selection.drift import is_clear, likelihood_ratio, matters, surpri
 from foldwise.wording import number, percent
 
 _UNKNOWN_ROWS = 50  # A version 1 model tells only a range and levels. It is taken to have had few.
+_NEARLY = 0.7
 _EPOCH = date(1970, 1, 1)
 
 
 class _Binned(NamedTuple):
     counts: Floats  # Training and new × bins.
     ordered: int  # The first so many bins ascend.
-    events: Floats  # Training and new × sets of bins that can be put into words.
+    events: Floats  # Training and new × sets of bins, the plainest to say first.
     words: Callable[[int], str]  # What the cells of one such set are.
 
 
@@ -45,7 +47,7 @@ def describe_drift(model: ModelDocument, sample: Sample, clusters: Ints | None) 
         if is_clear(own := surprise(scaled, binned.ordered), len(inputs)):
             before, now = binned.events / totals[:, None]
             if (evidence := likelihood_ratio(binned.events, totals) * matters(before, now)).any():
-                at = int(evidence.argmax())
+                at = int((evidence > _NEARLY * evidence.max()).argmax())
                 message = (
                     f"{quoted(name)} is {binned.words(at)} in {percent(now[at])} of these rows, "
                     f"and was in {percent(before[at])} of the training rows."
@@ -74,15 +76,16 @@ def _numbers(column: NumericInput, cells: Floats, *, may_move: bool) -> _Binned:
         [[0, *before, 0, lacked], [*np.bincount(bins, minlength=len(edges) + 1), lacking]]
     )
     # Each event is a run of bins, from `start` up to `end`.
-    starts, ends = np.triu_indices(len(edges) + 2, 1)
-    starts, ends = np.delete([starts, ends], len(edges), axis=1)  # All bins: that is "missing".
+    inner = range(1, len(edges) + 1)
+    runs = [*product(inner, [len(edges) + 1]), *product([0], inner), *combinations(inner, 2)]
+    starts, ends = np.transpose(runs)
     running = np.hstack((np.zeros((2, 1)), counts[:, :-1].cumsum(axis=1)))
     events = np.hstack((counts[:, -1:], running[:, ends] - running[:, starts]))
 
     def words(at: int) -> str:
         if not at:
             return "missing"
-        start, end = int(starts[at - 1]), int(ends[at - 1])
+        start, end = runs[at - 1]
         shown = [_shown(column, edge, edges) for edge in edges]
         if start == 0:
             return f"{'below' if end == 1 else 'at most'} {shown[end - 1]}"

@@ -28,7 +28,7 @@ def load_model(link: Link, owner: str, model_id: str) -> Loaded:
         store.check_model(owner, model_id)
         return loaded
     text = store.load_model(owner, model_id)
-    memory.need(_WHILE_PARSED * len(text), link.settings.limits, "Use a smaller model")
+    memory.need(_WHILE_PARSED * len(text), "Use a smaller model")
     loaded = Loaded(ReadyModel(ModelDocument.model_validate_json(text)), _ONCE_READY * len(text))
     with suppress(ValueError):  # It is larger than the whole cache.
         known[model_id] = loaded
