@@ -126,7 +126,7 @@ def serve(
     from foldwise.server.app import create_app
 
     settings = _settings()
-    if not (is_loopback(host) or settings.api_keys or settings.behind_gateway):
+    if not (is_loopback(host) or settings.has_keys or settings.behind_gateway):
         sys.exit(f"Refusing to listen on {host}. {NEEDS_KEYS}")
     try:
         app = create_app(settings)

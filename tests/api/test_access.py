@@ -6,6 +6,7 @@ import pytest
 from starlette.responses import Response
 
 from foldwise.server.api.access import AccessMiddleware
+from foldwise.server.api.keyring import Keyring
 from foldwise.server.settings import Settings
 from tests.api.bodies import refusal, ridge
 from tests.server import FOLDWISE, Server, environment, wait_for
@@ -103,7 +104,7 @@ def test_its_own_page_can(client, host):
     ],
 )
 def test_off_loopback_a_keyless_app_needs_the_opt_out_and_its_name(settings, status):
-    app = AccessMiddleware(Response(), Settings(**settings))
+    app = AccessMiddleware(Response(), Settings(**settings), Keyring(Settings(**settings)))
     in_process = httpx.AsyncClient(transport=httpx.ASGITransport(app))
     assert asyncio.run(in_process.get("http://models.example/v1/limits")).status_code == status
 

@@ -26,9 +26,10 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def s3():
-    service = S3()
-    yield service
-    service.kill()
+    with tempfile.TemporaryDirectory() as folder:  # Its sockets need a short path.
+        service = S3(folder)
+        yield service
+        service.kill()
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def shared_backend(postgres, s3, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in s3.environment.items():
         monkeypatch.setenv(name, value)
-    return {"database_url": postgres.new_database(), "blob_url": s3.new_bucket()}
+    return {"database_url": postgres.new_database(), "blob_url": s3.new_prefix()}
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
@@ -69,4 +70,4 @@ def sweep_much_later(store):
     with store.database.writing() as connection:
         unexpired = loose_blobs.c.remove_after > store.database.now
         connection.execute(loose_blobs.update().where(unexpired).values(remove_after=1))
-    store.blobs.sweep()
+    list(store.blobs.sweep())

@@ -1,4 +1,4 @@
-"""Real PostgreSQL, S3 and Dask processes on 127.0.0.1, which a test may kill and start again."""
+"""Real PostgreSQL, PgBouncer, S3 and Dask processes on 127.0.0.1, for a test to kill or freeze."""
 
 import os
 import shutil
@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from tests.server import wait_for
 
@@ -73,6 +74,30 @@ class Service:
         finally:
             self.start()
 
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open, and nothing answers on them."""
+        root = psutil.Process(self.process.pid)
+        root.suspend()
+        processes = [root, *root.children(recursive=True)]
+        try:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
+
+def unprivileged(folder):
+    """Options for a program that refuses to run as root."""
+    if os.geteuid():
+        return {"cwd": folder}
+    shutil.chown(folder, "nobody")
+    return {"cwd": folder, "user": "nobody"}
+
 
 class Postgres(Service):
     def __init__(self, folder):
@@ -80,10 +105,7 @@ class Postgres(Service):
         self._programs = installed("initdb", *debian).resolve().parent
         self._address = ["-h", HOST, "-p", str(port := free_port())]
         self._url = f"postgresql://foldwise@{HOST}:{port}"
-        as_user = {"cwd": folder}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            as_user["user"] = "nobody"
-            shutil.chown(folder, "nobody")
+        self.port, self._folder, as_user = port, Path(folder), unprivileged(folder)
         initdb = [self._programs / "initdb", "-U", "foldwise", "-E", "UTF8", "--no-sync", folder]
         subprocess.run(initdb, check=True, capture_output=True, **as_user)
         super().__init__(
@@ -98,33 +120,81 @@ class Postgres(Service):
         self._run("createdb", name).check_returncode()
         return f"{self._url}/{name}"
 
+    def execute(self, statement):
+        self._run("psql", "-d", "postgres", "-c", statement).check_returncode()
+
+    @contextmanager
+    def demoted(self):
+        """It comes back as a standby, and is promoted in the end."""
+        with self.down():
+            (self._folder / "standby.signal").touch()
+        try:
+            yield
+        finally:
+            self.execute("SELECT pg_promote()")
+
     def _run(self, program, *arguments):
         command = [self._programs / program, *self._address, "-U", "foldwise", *arguments]
         return subprocess.run(command, capture_output=True, check=False)
 
 
+class PgBouncer(Service):
+    def __init__(self, folder, postgres, **settings):
+        program = installed("pgbouncer", "/usr/sbin")
+        self._ports = postgres.port, (port := free_port())
+        folder = Path(folder)
+        (folder / "users").write_text('"foldwise" ""\n')
+        settings |= {"listen_addr": HOST, "listen_port": port, "unix_socket_dir": ""}
+        settings |= {"auth_type": "trust", "auth_file": folder / "users"}
+        lines = ["[databases]", f"* = host={HOST} port={postgres.port}", "[pgbouncer]"]
+        lines += [f"{name} = {value}" for name, value in settings.items()]
+        (folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        command = [program, folder / "pgbouncer.ini"]
+        super().__init__(command, lambda: is_listening(port), **unprivileged(folder))
+
+    def in_front_of(self, url):
+        return url.replace(*(f":{port}/" for port in self._ports))
+
+
 class S3(Service):
-    def __init__(self):
-        program = installed("moto_server", CHECKOUT / ".ci/tools/bin")
-        port = free_port()
+    def __init__(self, folder):
+        program = installed("weed", CHECKOUT / ".ci/tools/seaweedfs/bin")
+        parts = ["master", "volume", "filer", "s3"]
+        with ExitStack() as held:  # All at once, so that no two are the same.
+            ports = {
+                f"-{part}.{kind}": held.enter_context(
+                    socket.create_server((HOST, 0))
+                ).getsockname()[1]
+                for part in parts
+                for kind in ("port", "port.grpc")
+            }
         self.environment = {  # All explicit, so that no client looks for them anywhere else.
-            "AWS_ENDPOINT": f"http://{HOST}:{port}",
+            "AWS_ENDPOINT": f"http://{HOST}:{ports['-s3.port']}",
             "AWS_ALLOW_HTTP": "true",
             "AWS_REGION": "us-east-1",
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "test",
         }
+        command = [program, "server", "-s3", f"-dir={folder}", f"-ip={HOST}", f"-ip.bind={HOST}"]
+        command += ["-master.telemetry=false", "-s3.port.iceberg=0", "-volume.minFreeSpace=10MiB"]
+        command += [f"-{part}.localSocket={folder}/{part}.sock" for part in ("filer", "s3")]
+        command += [f"{flag}={port}" for flag, port in ports.items()]
         super().__init__(
-            [program, "-H", HOST, "-p", port],
-            lambda: is_listening(port),
-            env=os.environ | self.environment | {"AWS_EC2_METADATA_DISABLED": "true"},
+            command, self._takes_objects, cwd=folder, env=os.environ | self.environment
         )
 
-    def new_bucket(self):
-        name = uuid.uuid4().hex
-        url = f"{self.environment['AWS_ENDPOINT']}/{name}"
-        httpx.put(url, trust_env=False, timeout=60).raise_for_status()
-        return f"s3://{name}/foldwise"
+    def new_prefix(self):
+        return f"s3://foldwise/{uuid.uuid4().hex}"
+
+    def _takes_objects(self):
+        """The first one creates the bucket, and the second waits for its volumes."""
+        config = {name.lower(): value for name, value in self.environment.items()}
+        options = {"allow_http": config.pop("aws_allow_http")}
+        bucket = S3Store(
+            "foldwise", **config, client_options=options, retry_config={"max_retries": 0}
+        )
+        with suppress(BaseError, OSError):
+            return [bucket.put("ready", b"x") for _ in range(2)]
 
 
 class Cluster:

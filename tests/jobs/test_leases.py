@@ -1,12 +1,14 @@
 """The queue's rules, on each database, with no server."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from foldwise.data.table import Column, Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
+from foldwise.ingest.stored_table import dump_table
 from foldwise.server.jobs.leases import LeaseLostError, Leases
 from foldwise.server.jobs.records import JobRecords
 from foldwise.server.jobs.submission import JobRequest, enqueue
@@ -17,12 +19,15 @@ TABLE = Table((Column("x", "numeric"),), np.ones((2, 1)))
 
 def submit(store, *tables, key=None, owner="ann", most_queued=100):
     return enqueue(
-        store, JobRequest(owner, key, "{}", tables or [b"table"]), most_queued, lambda: None
+        store,
+        JobRequest(owner, key, "{}", tables or [dump_table(TABLE)]),
+        most_queued,
+        lambda: None,
     )
 
 
 def succeed(store, lease, result):
-    with store.blobs.written(result) as key:
+    with store.blobs.written(lease.owner, result) as key:
         Leases(store, 60).succeed(lease, key, None, lambda connection: None)
 
 
@@ -36,6 +41,26 @@ def test_each_job_is_claimed_once(store):
     with ThreadPoolExecutor(6) as threads:
         leases = list(threads.map(lambda _: Leases(store, 60).claim(), range(18)))
     assert sorted(lease.id for lease in leases if lease) == ids
+
+
+def test_owners_take_turns_even_if_they_delete_their_finished_jobs(store, records):
+    for owner in "aaabbbc":
+        submit(store, owner=owner)
+    order = []
+    while lease := Leases(store, 60).claim():
+        order.append(lease.owner)
+        records.delete(lease.owner, lease.id)
+    assert "".join(order) == "abcabab"
+
+
+def test_the_owner_with_the_fewest_running_jobs_goes_first(store, records):
+    leases = Leases(store, 60)
+    for owner in "aabb":
+        submit(store, owner=owner)
+    long, short = leases.claim(), leases.claim()
+    assert leases.claim(idle_owners_only=True) is None
+    records.cancel(short.owner, short.id)
+    assert (long.owner, leases.claim().owner, leases.claim().owner) == ("a", "b", "a")
 
 
 def test_a_stale_runner_writes_nothing(store, records, backend):
@@ -105,9 +130,10 @@ def test_one_key_makes_one_job_even_in_a_race(store, backend):
     with ThreadPoolExecutor(6) as threads:
         ids = set(threads.map(lambda _: submit(store, key="k"), range(6)))
     assert len(ids) == len(blobs_in(backend)) == 1
+    other = dump_table(replace(TABLE, values=np.zeros((2, 1))))
     with pytest.raises(UnusableError, match="request was different"):
-        submit(store, b"other", key="k")
-    assert submit(store, b"other", key="k", owner="bob") not in ids
+        submit(store, other, key="k")
+    assert submit(store, other, key="k", owner="bob") not in ids
 
 
 def test_a_full_queue_refuses_only_new_jobs_of_that_owner(store):
@@ -121,10 +147,10 @@ def test_a_full_queue_refuses_only_new_jobs_of_that_owner(store):
 def test_only_finished_jobs_expire(store, records, backend):
     done, waiting = submit(store), submit(store)
     succeed(store, Leases(store, 60).claim(), b"result")
-    records.delete_expired()
+    list(records.delete_expired())
     job, _ = records.read("ann", done)
     assert (job.expires_at - job.finished_at).total_seconds() == pytest.approx(60)
 
-    JobRecords(store, retention_seconds=-1).delete_expired()
+    list(JobRecords(store, retention_seconds=-1).delete_expired())
     assert [job.id for job in records.list("ann", 10).items] == [waiting]
     assert len(blobs_in(backend)) == 1

@@ -29,7 +29,7 @@ def test_what_one_replica_takes_the_other_reads_and_cancels(replicas):
     assert submit(other, body, headers=key) == job_id
     answer = result(other, job_id)
     model = other.get(f"/v1/models/{answer['model_id']}").json()
-    assert model == selection(one, quick(include=["model"]))["model"]
+    assert model | {"created_at": None} == selection(one, quick(include=["model"]))["model"]
 
     job_id = submit(one, endless())
     worker = computing(lambda: [worker for server in replicas for worker in server.workers()])

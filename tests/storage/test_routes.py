@@ -10,7 +10,6 @@ import httpx
 import numpy as np
 import pytest
 
-from foldwise.ingest.stored_table import load_table
 from tests.jobs.fixtures import blobs_in, open_store, sweep_much_later
 from tests.jobs.work import dataset, quick, selection
 from tests.server import wait_for
@@ -116,6 +115,6 @@ def test_kill_9_during_uploads_loses_nothing_acknowledged_and_shows_nothing_part
     assert set(acknowledged) <= set(listed)
     store = open_store(backend)
     for dataset_id in listed:
-        np.testing.assert_array_equal(load_table(store.blobs.read(dataset_id)).values, values)
+        np.testing.assert_array_equal(store.load_dataset("local", dataset_id).values, values)
     sweep_much_later(store)
     assert blobs_in(backend) == set(listed)

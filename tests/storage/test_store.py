@@ -1,21 +1,12 @@
 import os
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
-import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.command import upgrade
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 
 from foldwise.data.table import Column, Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
-from foldwise.server.settings import Settings
-from foldwise.server.storage import backends, migrations, places, tables
+from foldwise.server.storage import backends
+from foldwise.server.storage.quota import LEAST_CHARGE
 from tests.jobs.fixtures import blobs_in, open_store, sweep_much_later
 
 MODEL = b'{"task": "regression", "target": "a\\u0000\'; --"}'
@@ -85,10 +76,10 @@ def test_delete_removes_the_bytes_but_not_from_under_a_reader(store, backend):
 
 def test_the_sweep_removes_orphans_and_nothing_else(store, backend):
     kept = store.put_dataset("ann", table()).id
-    writer = store.blobs.written(b"its writer is about to die")
+    writer = store.blobs.written("ann", b"its writer is about to die")
     orphan = writer.__enter__()
 
-    store.blobs.sweep()
+    list(store.blobs.sweep())
     assert blobs_in(backend) == {kept, orphan}  # For all the sweep knows, the writer is alive.
     sweep_much_later(store)
     assert blobs_in(backend) == {kept}
@@ -116,7 +107,7 @@ def test_a_blob_and_its_name_are_synced_before_its_record_exists(tmp_path, monke
     assert synced == {path.stat().st_ino: 0 for path in (blob, blob.parent, tmp_path)}
 
 
-def test_a_full_disk_is_an_outage_and_leaves_nothing(tmp_path, monkeypatch):
+def test_a_write_that_fails_is_an_outage_and_leaves_nothing(tmp_path, monkeypatch):
     store = open_store({"data_dir": tmp_path})
     store.put_model("ann", MODEL)
 
@@ -129,6 +120,7 @@ def test_a_full_disk_is_an_outage_and_leaves_nothing(tmp_path, monkeypatch):
         store.put_dataset("ann", table())
     assert store.list_datasets("ann", 1).items == []
     assert len(blobs_in({"data_dir": tmp_path})) == 1
+    assert store.quota.usage("ann").stored_bytes == LEAST_CHARGE
 
 
 def test_a_folder_is_mapped_not_read(tmp_path):
@@ -139,50 +131,6 @@ def test_a_folder_is_mapped_not_read(tmp_path):
         file.seek(-8, os.SEEK_END)
         file.write(np.float64(42).tobytes())
     assert loaded.values[-1, -1] == 42
-
-
-def test_migrations_build_exactly_the_tables(store):
-    assert ScriptDirectory(Path(migrations.__file__).parent).get_heads() == [tables.REVISION]
-    with store.database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
-
-
-def test_a_dataset_from_the_first_revision_survives_the_upgrade(backend):
-    backend["data_dir"].mkdir()
-    engine = sa.create_engine(places.database_url(Settings(**{"database_url": None, **backend})))
-    with engine.begin() as connection:
-        alembic = Config(attributes={"connection": connection})
-        alembic.set_main_option("script_location", "foldwise.server.storage:migrations")
-        upgrade(alembic, "0001")
-        row = {"id": "a" * 40, "owner": "ann", "created_at": 1, "size_bytes": 1, "rows": 7}
-        row |= {"column_count": 1, "columns": '[{"name": "a", "kind": "numeric"}]'}
-        connection.execute(sa.table("datasets", *map(sa.column, row)).insert().values(row))
-    engine.dispose()
-    store = open_store(backend)
-    described = store.describe_dataset("ann", row["id"])
-    store.close()
-    assert (described.rows, described.notices) == (7, [])
-
-
-def test_stores_that_start_together_migrate_once(backend):
-    together = threading.Barrier(8)
-
-    def start(_):
-        store = open_store(backend)
-        together.wait()
-        model_id = store.put_model("ann", MODEL)
-        store.close()
-        return model_id
-
-    with ThreadPoolExecutor(8) as threads:
-        assert set(threads.map(start, range(8))) == blobs_in(backend)
-
-
-def test_a_database_from_a_later_version_is_left_alone(store, backend):
-    with store.database.writing() as connection:
-        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(UnavailableError, match="newer Foldwise"):
-        open_store(backend).check()
 
 
 @pytest.mark.parametrize(

@@ -71,3 +71,5 @@ class ServiceLimits(Schema):
     job_timeout_seconds: float
     job_retention_seconds: float
     max_queued_jobs: int
+    max_stored_bytes: int | None
+    """For each key, if it is set. `GET /v1/usage` gives the quota in force."""

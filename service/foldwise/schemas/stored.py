@@ -37,6 +37,15 @@ class ModelEntry(Stored, Heading):
     created_at: datetime
 
 
+class Usage(Schema):
+    owner: str
+    """A new key listed as `KEY@owner:` and this opens the same things."""
+    stored_bytes: int
+    """In datasets and models, and in jobs' data and results."""
+    max_stored_bytes: int | None
+    """Null where only the disk sets a limit."""
+
+
 class Page(Schema):
     next: str | None
     """Send it as `after` for the next page; null on the last."""

@@ -12,6 +12,7 @@ from foldwise import parallel
 from foldwise.server.api import jobs, modelling, openapi, pages, status, stored
 from foldwise.server.api.access import AccessMiddleware
 from foldwise.server.api.brief_predictions import BriefPredictions
+from foldwise.server.api.keyring import Keyring
 from foldwise.server.api.problems import answer_errors_as_problems, describe
 from foldwise.server.api.ready_models import ReadyModels
 from foldwise.server.api.telemetry import Metrics, TelemetryMiddleware
@@ -38,7 +39,8 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     app.state.store = Store(settings)
-    app.state.database_check = None
+    app.state.keyring = Keyring(settings)
+    app.state.storage_check = None
     app.state.scheduler = Scheduler(settings)
     app.state.dispatcher = Dispatcher(settings, app.state.store, app.state.scheduler, describe)
     app.state.ready_models = ReadyModels(settings, app.state.store, app.state.scheduler)
@@ -49,7 +51,7 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(routes.router)
     app.mount("/docs/assets", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     answer_errors_as_problems(app)
-    app.add_middleware(AccessMiddleware, settings=settings)
+    app.add_middleware(AccessMiddleware, settings=settings, keyring=app.state.keyring)
     app.add_middleware(TelemetryMiddleware, metrics=app.state.metrics)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
     return app
@@ -60,5 +62,9 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     preload_workers(["foldwise.cli", "foldwise.server.tasks.preload"])
     parallel.use_cores(1)  # For brief predictions, which must round as a worker's do.
     with closing(app.state.store):
-        async with app.state.scheduler.running(), app.state.dispatcher.running():
+        async with (
+            app.state.keyring.following_its_file(),
+            app.state.scheduler.running(),
+            app.state.dispatcher.running(),
+        ):
             yield

@@ -5,11 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, SecretStr
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from foldwise.limits import Limits
 from foldwise.machine import usable_cores, usable_memory
+from foldwise.server.keys import owners_by_digest
 
 
 def _split(entries: object) -> object:
@@ -27,6 +28,7 @@ class Settings(BaseSettings):
     )
 
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split)] = ()
+    api_keys_file: Path | None = None
     behind_gateway: bool = False
     allowed_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
 
@@ -38,6 +40,7 @@ class Settings(BaseSettings):
     job_retention_seconds: Seconds = 7 * 24 * 3600
     job_lease_seconds: Annotated[Seconds, Field(ge=1)] = 10
     max_queued_jobs: PositiveInt = 1000
+    max_stored_bytes: PositiveInt | None = None
 
     workers: PositiveInt = Field(default_factory=usable_cores)
     timeout_seconds: Seconds = 300
@@ -60,6 +63,22 @@ class Settings(BaseSettings):
     def model_cache_bytes(self) -> int:
         """Of each process that predicts."""
         return self.max_memory_bytes // 32
+
+    @field_validator("api_keys")
+    @classmethod
+    def _check_keys(cls, keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
+        owners_by_digest(key.get_secret_value() for key in keys)
+        return keys
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.api_keys_file)
+
+    @cached_property
+    def is_shared(self) -> bool:
+        """Whether there are several owners. A file of keys may name more at any time."""
+        owners = owners_by_digest(key.get_secret_value() for key in self.api_keys).values()
+        return self.api_keys_file is not None or len(set(owners)) > 1
 
     @cached_property
     def limits(self) -> Limits:

@@ -1,6 +1,5 @@
 """Who may call: the holder of a key or, on a server without keys, anyone but a foreign web page."""
 
-import hashlib
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import Annotated
@@ -10,6 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from foldwise.errors import FoldwiseError, ForbiddenError, UnauthorizedError, quoted
+from foldwise.server.api.keyring import Keyring
 from foldwise.server.api.problems import ProblemResponse, describe
 from foldwise.server.settings import Settings
 
@@ -39,9 +39,10 @@ Owner = Annotated[str, Depends(owner_of)]
 class AccessMiddleware:
     """Refuses a stranger before a byte of the body is read."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings, keyring: Keyring) -> None:
         self._app = app
-        self._owners = {_digest(key.get_secret_value().encode()) for key in settings.api_keys}
+        self._has_keys = settings.has_keys
+        self._keyring = keyring
         self._behind_gateway = settings.behind_gateway
         self._hosts = {"localhost", *(host.lower() for host in settings.allowed_hosts)}
 
@@ -54,7 +55,7 @@ class AccessMiddleware:
         return await self._app(scope, receive, send)
 
     def _identify(self, scope: Scope, headers: Headers) -> str:
-        if self._owners:
+        if self._has_keys:
             return self._key_holder(headers.get("authorization", ""))
         if not self._behind_gateway and not is_loopback(scope["server"][0]):
             raise ForbiddenError("keys_required", NEEDS_KEYS)
@@ -64,9 +65,8 @@ class AccessMiddleware:
 
     def _key_holder(self, authorization: str) -> str:
         scheme, _, key = authorization.partition(" ")
-        # Digests are compared, so the time taken tells nothing about a key.
-        owner = _digest(key.strip().encode("latin-1"))
-        if scheme.lower() != "bearer" or owner not in self._owners:
+        owner = self._keyring.owner(key.strip().encode("latin-1"))
+        if scheme.lower() != "bearer" or owner is None:
             detail = "Send one of this server's API keys, as 'Authorization: Bearer KEY'."
             raise UnauthorizedError("unauthorized", detail)
         return owner
@@ -93,10 +93,6 @@ def _refuse_other_origins(headers: Headers) -> None:
             "cross_origin",
             "A server without API keys does not answer other sites' pages. Use its own page at /.",
         )
-
-
-def _digest(key: bytes) -> str:
-    return hashlib.sha256(key).hexdigest()
 
 
 @lru_cache(maxsize=64)

@@ -58,6 +58,7 @@ async def hand_over(
                 owner,
                 headers.get("accept"),
                 max_seconds,
+                request.app.state.store.hung(),
             )
             if unless and (reply := await unless(upload)):
                 return reply

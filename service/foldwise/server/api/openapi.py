@@ -21,12 +21,13 @@ _ANY_ROUTE = {
     403: "A server without keys was called by another site's page, or by an unknown name.",
     404: "Unknown, or stored under another key.",
     422: "Understood but unusable, or too costly to start.",
+    500: "A stored item is damaged or gone, or Foldwise is at fault.",
     503: "The queue is full, a worker died or storage is down. See `Retry-After`.",
 }
 _WITH_BODY = {
     400: "Not parseable.",
     408: "The upload stalled.",
-    413: "Past a size limit.",
+    413: "Past a size limit, or the key's quota.",
     415: "An unknown format.",
     504: "Past the deadline.",
 }

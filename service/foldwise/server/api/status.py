@@ -11,7 +11,7 @@ from foldwise.errors import UnavailableError
 from foldwise.schemas.service import Health, ServiceLimits
 from foldwise.server.storage.store import Store
 
-_DATABASE_SECONDS = 2
+_STORAGE_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 router = APIRouter(tags=["operations"])
@@ -33,27 +33,31 @@ async def check_live() -> Health:
 @router.get("/health/ready")
 @router.head("/health/ready", include_in_schema=False)
 async def check_ready(request: Request) -> Health:
-    """Whether the server has a warm worker, and its database answers."""
+    """Whether the server has a warm worker, and could store something."""
     state = request.app.state
     if not state.scheduler.foreground.alive:
         raise UnavailableError("no_workers", "No worker process is running. Try again shortly.")
-    # Probes share one check, so that a database that hangs ties up one thread and not all.
-    if state.database_check is None or state.database_check.done():
-        state.database_check = asyncio.create_task(asyncio.to_thread(_answers, state.store))
-    done, _ = await asyncio.wait([state.database_check], timeout=_DATABASE_SECONDS)
-    if not done or not done.pop().result():
-        detail = "The database is not answering. Try again shortly."
-        raise UnavailableError("database_unavailable", detail)
+    # Probes share one check, so that storage that hangs ties up one thread and not all.
+    if state.storage_check is None or state.storage_check.done():
+        state.storage_check = asyncio.create_task(asyncio.to_thread(_outage, state.store))
+    done, _ = await asyncio.wait([state.storage_check], timeout=_STORAGE_SECONDS)
+    if not done:
+        detail = "The database or the blob store is not answering. Try again shortly."
+        raise UnavailableError("storage_unavailable", detail)
+    if outage := done.pop().result():
+        raise UnavailableError(outage.code, outage.detail)
     return Health(status="ok")
 
 
-def _answers(store: Store) -> bool:
+def _outage(store: Store) -> UnavailableError | None:
     try:
         store.check()
+    except UnavailableError as outage:
+        return outage
     except Exception:
-        _log.warning("the database is not answering", exc_info=True)
-        return False
-    return True
+        _log.exception("storage failed its check")
+        return UnavailableError("storage_unavailable", "Storage failed its check. See the log.")
+    return None
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

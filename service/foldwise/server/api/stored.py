@@ -6,7 +6,13 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from foldwise.model.document import ModelDocument
-from foldwise.schemas.stored import DatasetDescription, DatasetPage, DatasetRequest, ModelPage
+from foldwise.schemas.stored import (
+    DatasetDescription,
+    DatasetPage,
+    DatasetRequest,
+    ModelPage,
+    Usage,
+)
 from foldwise.server.api import examples
 from foldwise.server.api.access import Owner
 from foldwise.server.api.handover import hand_over, respond
@@ -62,6 +68,12 @@ def get_dataset(store: AppStore, owner: Owner, id: str) -> DatasetDescription:
 def delete_dataset(store: AppStore, owner: Owner, id: str) -> None:
     """Delete a dataset and its bytes. A job that was already given it still runs."""
     store.delete_dataset(owner, id)
+
+
+@router.get("/usage")
+def get_usage(store: AppStore, owner: Owner) -> Usage:
+    """Whose things your key opens, and how much of its quota they take."""
+    return store.quota.usage(owner)
 
 
 @router.get("/models")

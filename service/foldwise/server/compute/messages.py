@@ -71,6 +71,7 @@ class Upload:
     owner: str
     accept: str | None = None
     max_seconds: float = math.inf  # Longer work is refused, so that the caller can make it a job.
+    hung: tuple[str, ...] = ()  # The stores that the server has found not to answer.
 
 
 @dataclass(frozen=True)

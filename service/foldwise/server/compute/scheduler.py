@@ -49,11 +49,11 @@ class Scheduler:
             Lane("long", math.inf, few, most_waiting),
         ]
         most_held = max(settings.max_queued_bytes, settings.max_body_bytes)
-        self.held_bytes = ByteBudget(most_held, is_shared=len(settings.api_keys) > 1)
+        self.held_bytes = ByteBudget(most_held, is_shared=settings.is_shared)
         self.memory = MemoryBudget(max(settings.max_total_memory_bytes, settings.max_memory_bytes))
         places = sum(lane.width for lane in self.lanes)
         self.foreground = Pool(settings, places, _FOREGROUND_NICENESS)
-        self.background = Pool(settings, few, _BACKGROUND_NICENESS)
+        self.background = Pool(settings, few + settings.is_shared, _BACKGROUND_NICENESS)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

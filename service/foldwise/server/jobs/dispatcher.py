@@ -19,7 +19,7 @@ from foldwise.server.storage.store import Store
 MOST_WORKER_DEATHS = 3
 MOST_LAPSED_LEASES = 25  # Generous, since a server seldom dies because of its job.
 _TICK_SECONDS = 0.5  # Between renewals, which also notice a cancellation; and between polls.
-_SWEEP_SECONDS = 60.0
+_SWEEP_SECONDS = 15.0
 _log = logging.getLogger(__name__)
 
 
@@ -40,12 +40,16 @@ class Dispatcher:
         self._as_problem = as_problem
         self._leases = Leases(store, settings.job_lease_seconds)
         self._woken = asyncio.Event()
+        self._claiming = asyncio.Lock()
+        self._running = 0
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """On leaving, running jobs go back to the queue."""
         loops = [self._run_jobs() for _ in range(self._scheduler.background.size)]
-        tasks = [asyncio.create_task(loop) for loop in (*loops, self._sweep())]
+        tasks = [
+            asyncio.create_task(loop) for loop in (*loops, self._sweep(), self._add_checksums())
+        ]
         try:
             yield
         finally:
@@ -61,11 +65,24 @@ class Dispatcher:
         while True:
             self._woken.clear()
             with _survived():
-                while lease := await asyncio.to_thread(self._leases.claim):
-                    await self._attempt(lease)
+                while lease := await self._claim():
+                    try:
+                        await self._attempt(lease)
+                    finally:
+                        self._running -= 1
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TICK_SECONDS):
                     await self._woken.wait()
+
+    async def _claim(self) -> Lease | None:
+        """A shared server keeps its last place for an owner who has no job running."""
+        async with self._claiming:
+            is_kept = (
+                self._settings.is_shared and self._running + 1 == self._scheduler.background.size
+            )
+            lease = await asyncio.to_thread(self._leases.claim, idle_owners_only=is_kept)
+            self._running += lease is not None
+        return lease
 
     async def _attempt(self, lease: Lease) -> None:
         logged_as = request_id.set(lease.id)
@@ -125,10 +142,22 @@ class Dispatcher:
 
     async def _sweep(self) -> None:
         while True:
-            with _survived():
-                await asyncio.to_thread(self.records.delete_expired)
-                await asyncio.to_thread(self._store.blobs.sweep)
+            await _finish(self.records.delete_expired())
+            await _finish(self._store.blobs.sweep())
             await asyncio.sleep(min(_SWEEP_SECONDS, self._settings.job_retention_seconds))
+
+    async def _add_checksums(self) -> None:
+        while not await _finish(self._store.blobs.add_checksums()):
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+
+async def _finish(chore: Iterator[None]) -> bool:
+    """Whether it got to its end. Step by step, so that a long one never holds up a shutdown."""
+    with _survived():
+        while not await asyncio.to_thread(next, chore, True):
+            pass
+        return True
+    return False
 
 
 def _keeps_crashing(process: str, times: int) -> UnusableError:

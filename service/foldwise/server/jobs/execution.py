@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import sqlalchemy as sa
 
+from foldwise.data.table import Table
 from foldwise.errors import UnavailableError
 from foldwise.ingest.request import Submission
 from foldwise.ingest.stored_table import load_table
@@ -39,7 +41,9 @@ def run_job(link: Link, lease: Lease) -> None:
         models: dict[str, bytes] = {}
 
         def write(content: bytes) -> str:
-            return _patiently(lambda: written.enter_context(store.blobs.written(content)))
+            """Work that was allowed to start is not thrown away for want of quota."""
+            blob = partial(store.blobs.written, lease.owner, content, past_quota=True)
+            return _patiently(lambda: written.enter_context(blob()))
 
         def save_model(document: bytes) -> str:
             key = write(document)
@@ -51,6 +55,8 @@ def run_job(link: Link, lease: Lease) -> None:
             for key, document in models.items():
                 store.record_model(connection, lease.owner, key, document)
 
+        with store.database.writing() as connection:
+            store.quota.check(connection, lease.owner)
         context = Context(settings.limits, runner, link.expect, link.report_progress)
         found = select_and_save(_submission(store, lease), context, save_model)
         page = _report(found)
@@ -69,9 +75,12 @@ def _report(found: Selection) -> bytes | None:
 
 
 def _submission(store: Store, lease: Lease) -> Submission[SelectionSpec]:
-    dataset, test = load_table(store.blobs.read(lease.dataset_blob)), None
+    def load(key: str, role: str) -> Table:
+        return load_table(store.blobs.read(key, f"The {role} of job {lease.id}", mapped=True))
+
+    dataset, test = load(lease.dataset_blob, "dataset"), None
     if lease.test_blob:
-        test = replace(load_table(store.blobs.read(lease.test_blob)), pointer="/assessment/dataset")
+        test = replace(load(lease.test_blob, "test dataset"), pointer="/assessment/dataset")
     return Submission(SelectionSpec.model_validate_json(lease.spec), dataset, test)
 
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from foldwise.schemas.service import Problem
 from foldwise.server.jobs.records import finished
 from foldwise.server.storage.store import Store
-from foldwise.server.storage.tables import jobs
+from foldwise.server.storage.tables import job_turns, jobs
 
 PAUSE_SECONDS = 2.0  # Before a job that met an outage is tried again.
 
@@ -42,13 +42,20 @@ class Leases:
         self._now = store.database.now
         self._seconds = seconds
 
-    def claim(self) -> Lease | None:
-        """Take the oldest job that is queued, or whose runner has gone silent."""
-        available = sa.select(jobs.c.id, jobs.c.status).where(jobs.c.available_at <= self._now)
-        oldest = available.order_by(jobs.c.id).limit(1).with_for_update(skip_locked=True)
-        with self._database.writing() as connection:
-            if (job := connection.execute(oldest).first()) is None:
+    def claim(self, *, idle_owners_only: bool = False) -> Lease | None:
+        """Take a job that is queued, or whose runner has gone silent."""
+        next_job = self._next_job(idle_owners_only)
+        with self._database.reading() as connection:  # Most polls find none, and need no lock.
+            if connection.execute(next_job).first() is None:
                 return None
+        with self._database.writing() as connection:
+            self._database.lock(connection, "turns")
+            if (job := connection.execute(next_job.with_for_update(of=jobs)).first()) is None:
+                return None
+            connection.execute(job_turns.delete().where(job_turns.c.owner == job.owner))
+            following = sa.select(sa.func.coalesce(sa.func.max(job_turns.c.turn), 0) + 1)
+            turn = {"owner": job.owner, "turn": following.scalar_subquery()}
+            connection.execute(job_turns.insert().values(turn))
             claim = jobs.update().where(jobs.c.id == job.id)
             claim = claim.values(
                 status="running",
@@ -95,6 +102,23 @@ class Leases:
                 self._blobs.keep(connection, key)
             also(connection)
         self._blobs.remove([lease.dataset_blob, lease.test_blob])
+
+    def _next_job(self, idle_owners_only: bool) -> sa.Select[str, str, str]:
+        """The oldest job of the owner with the fewest running, and then with the longest wait."""
+        held = (jobs.c.status == "running", jobs.c.available_at > self._now)
+        counts = sa.select(jobs.c.owner, sa.func.count().label("jobs")).where(*held)
+        busy = counts.group_by(jobs.c.owner).subquery()
+        running = sa.func.coalesce(busy.c.jobs, 0)
+        return (
+            sa.select(jobs.c.id, jobs.c.owner, jobs.c.status)
+            .outerjoin(busy, busy.c.owner == jobs.c.owner)
+            .outerjoin(job_turns, job_turns.c.owner == jobs.c.owner)
+            .where(
+                jobs.c.available_at <= self._now, running == 0 if idle_owners_only else sa.true()
+            )
+            .order_by(running, sa.func.coalesce(job_turns.c.turn, 0), jobs.c.id)
+            .limit(1)
+        )
 
     def _write(self, lease: Lease, values: Mapping[str, Any]) -> None:
         with self._database.writing() as connection:

@@ -1,6 +1,6 @@
 """Jobs as their owners see them: read, list, cancel, delete."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,13 +24,13 @@ class JobRecords:
     def read(self, owner: str, job_id: str) -> tuple[JobEntry, memoryview | None]:
         """The job, and its result as JSON once it has succeeded."""
         record = owned.read(self._database, jobs, owner, job_id, *self._entry, jobs.c.result_blob)
-        result = self._blobs.read(record.result_blob) if record.result_blob else None
+        result = self._output(record.result_blob, f"The result of job {job_id}")
         return JobEntry.model_validate(record, from_attributes=True), result
 
     def report(self, owner: str, job_id: str) -> memoryview | None:
         """Its result as HTML, once it has succeeded."""
         record = owned.read(self._database, jobs, owner, job_id, jobs.c.report_blob)
-        return self._blobs.read(record.report_blob) if record.report_blob else None
+        return self._output(record.report_blob, f"The report of job {job_id}")
 
     def list(
         self, owner: str, limit: int, after: str | None = None, status: JobStatus | None = None
@@ -40,30 +40,40 @@ class JobRecords:
 
     def cancel(self, owner: str, job_id: str) -> None:
         """Its runner, on whichever replica, stops when it next tries to renew its lease."""
-        with self._database.writing() as connection:
-            job = owned.find(connection, jobs, owner, job_id, columns=job_inputs)
-            cancel = jobs.update().where(jobs.c.id == job_id, UNFINISHED)
-            connection.execute(cancel.values(finished("cancelled", self._database.now)))
+        job = owned.read(self._database, jobs, owner, job_id, *job_inputs)
+        cancel = jobs.update().where(jobs.c.id == job_id, UNFINISHED)
+        cancel = cancel.values(finished("cancelled", self._database.now))
+        self._database.freeing(lambda connection: connection.execute(cancel))
         self._blobs.remove(job)
 
     def delete(self, owner: str, job_id: str) -> None:
         owned.read(self._database, jobs, owner, job_id, jobs.c.id)
-        self._delete(jobs.c.id == job_id)
+        self._delete(job_id)
 
-    def delete_expired(self) -> None:
-        self._delete(jobs.c.finished_at < self._database.now - self._retention_seconds)
+    def delete_expired(self) -> Iterator[None]:
+        """A job at each step."""
+        expired = jobs.c.finished_at < self._database.now - self._retention_seconds
+        with self._database.reading() as connection:
+            ids = connection.scalars(sa.select(jobs.c.id).where(expired)).all()
+        for job_id in ids:
+            self._delete(job_id)
+            yield
 
-    def _delete(self, which: sa.ColumnElement[bool]) -> None:
-        delete = jobs.delete().where(which).returning(*job_outputs, *job_inputs)
-        with self._database.writing() as connection:
-            deleted = connection.execute(delete).all()
-            for job in deleted:
-                for key in filter(None, (job.result_blob, job.report_blob)):
-                    self._blobs.discard(connection, key)
-        for job in deleted:
-            self._blobs.remove(job)
+    def _output(self, key: str | None, item: str) -> memoryview | None:
+        return self._blobs.read(key, item) if key else None
+
+    def _delete(self, job_id: str) -> None:
+        def delete(connection: sa.Connection) -> Sequence[str | None]:
+            statement = jobs.delete().where(jobs.c.id == job_id)
+            keys = connection.execute(statement.returning(*job_outputs, *job_inputs)).first() or ()
+            for key in filter(None, keys[: len(job_outputs)]):
+                self._blobs.discard(connection, key)
+            return keys
+
+        self._blobs.remove(self._database.freeing(delete))
 
 
 def finished(status: JobStatus, now: sa.ColumnElement[Any]) -> Mapping[str, Any]:
     """The values that end a job, and with it any lease."""
-    return {"status": status, "finished_at": now, "available_at": None, "waiting_reason": None}
+    cleared = dict.fromkeys(["available_at", "waiting_reason", "spec"])
+    return {"status": status, "finished_at": now, **cleared}

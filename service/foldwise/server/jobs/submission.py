@@ -130,10 +130,13 @@ def _insert(store: Store, request: JobRequest, fingerprint: str | None, seconds:
     }
     with ExitStack() as stack:
         keys = [
-            table if isinstance(table, str) else stack.enter_context(store.blobs.written(table))
+            table
+            if isinstance(table, str)
+            else stack.enter_context(store.blobs.written(request.owner, table))
             for table in request.tables
         ]
         connection = stack.enter_context(store.database.writing())
+        store.quota.check(connection, request.owner, len(request.spec))
         for column, key, table in zip(job_inputs, keys, request.tables, strict=False):
             values[column.name] = key
             if isinstance(table, str):  # Locked, so that a delete either sees this job or stops it.

@@ -4,41 +4,69 @@ A blob is listed in `loose_blobs` before it is written. The transaction that add
 it off that list, and the one that deletes its record puts it back. So every blob is either owned
 or listed, and the sweep removes only what is listed: it never judges a blob by the absence of a
 record, which would empty a good bucket the day it met the wrong database.
+
+The table `blobs` holds each one's owner, size and checksum, for as long as its bytes may exist.
 """
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import sqlalchemy as sa
 
-from foldwise.errors import UnavailableError
+from foldwise.errors import NotFoundError, UnavailableError
 from foldwise.server.storage.backends import Backend, Content
 from foldwise.server.storage.database import Database
+from foldwise.server.storage.disk import FullError
 from foldwise.server.storage.ids import new_id
-from foldwise.server.storage.tables import UNFINISHED, job_inputs, loose_blobs
+from foldwise.server.storage.integrity import LostError, checksum, looks_whole
+from foldwise.server.storage.quota import LEAST_CHARGE, Quota
+from foldwise.server.storage.tables import UNFINISHED, blobs, job_inputs, loose_blobs
 
 WRITE_SECONDS = 3600.0  # A blob still without its record after this long is an orphan.
 _DISCARDED = 0.0
+_DESCRIBE = sa.select(blobs).where(blobs.c.key == sa.bindparam("key"))
+_UNREAD = [
+    loose_blobs.c.key.not_in(sa.select(blob).where(UNFINISHED, blob.is_not(None)))
+    for blob in job_inputs
+]
+_log = logging.getLogger(__name__)
 
 
 class Blobs:
-    def __init__(self, database: Database, backend: Backend) -> None:
+    def __init__(self, database: Database, backend: Backend, quota: Quota) -> None:
         self._database = database
         self._backend = backend
+        self._quota = quota
 
     @contextmanager
-    def written(self, content: Content) -> Iterator[str]:
+    def written(self, owner: str, content: Content, *, past_quota: bool = False) -> Iterator[str]:
         """Write a blob, and give its key. It is removed unless the block gives it a record."""
         key = new_id()
+        entry = {"key": key, "owner": owner, "size_bytes": len(content)}
+        describe = blobs.insert().values(**entry, checksum=checksum(content))
+        if self._backend.room() == 0:
+            raise FullError
         with self._database.writing() as connection:
+            if not past_quota:
+                self._quota.check(connection, owner, max(len(content), LEAST_CHARGE))
+            connection.execute(describe)
             deadline = self._database.now + WRITE_SECONDS
             connection.execute(loose_blobs.insert().values(key=key, remove_after=deadline))
         try:
             self._backend.put(key, content)
+        except BaseException:
+            # It stays listed, since a store that was frozen may yet carry out the write.
+            with suppress(UnavailableError):
+                self._backend.remove(key)
+            with suppress(UnavailableError):
+                self._database.freeing(partial(_forget, key, [blobs]))
+            raise
+        try:
             yield key
         except BaseException:
-            with suppress(UnavailableError):  # Then the sweep will come for it.
-                self._remove(loose_blobs.c.key == key)
+            self._remove_now(loose_blobs.c.key == key)
             raise
 
     def keep(self, connection: sa.Connection, key: str) -> None:
@@ -53,34 +81,79 @@ class Blobs:
 
     def remove(self, keys: Iterable[str | None]) -> None:
         """Remove those of these blobs that are discarded, and that no unfinished job reads."""
-        with suppress(UnavailableError):  # Then the sweep will come for them.
-            named = loose_blobs.c.key.in_([key for key in keys if key])
-            self._remove(named & (loose_blobs.c.remove_after == _DISCARDED))
+        named = loose_blobs.c.key.in_([key for key in keys if key])
+        self._remove_now(named & (loose_blobs.c.remove_after == _DISCARDED))
 
-    def sweep(self) -> None:
-        """Finish the removals, and undo the writes, that were cut short."""
-        self._remove(loose_blobs.c.remove_after < self._database.now)
+    def sweep(self) -> Iterator[None]:
+        """Finish the removals, and undo the writes, that were cut short: a blob at each step."""
+        return self._remove(loose_blobs.c.remove_after < self._database.now)
 
-    def read(self, key: str) -> memoryview:
+    def read(self, key: str, item: str, *, mapped: bool = False) -> memoryview:
+        """The bytes that were stored, or an error that calls them `item`."""
         try:
-            return self._backend.get(key)
-        except FileNotFoundError as error:
-            detail = (
-                "The stored bytes are not in the blob store. Unless they were deleted just now, "
-                "check that every replica has the same FOLDWISE_BLOB_URL."
-            )
-            raise UnavailableError("blob_missing", detail) from error
+            content = self._backend.get(key, mapped=mapped)
+        except FileNotFoundError:
+            raise self._missing(key, item) from None
+        with self._database.reading() as connection:
+            entry = connection.execute(_DESCRIBE, {"key": key}).first()
+        if entry and entry.checksum:
+            if checksum(content) == entry.checksum:
+                return content
+        elif looks_whole(content, entry.size_bytes if entry else None):
+            return content
+        raise _lost("blob_damaged", key, f"{item} is damaged: its bytes are not those stored.")
 
-    def _remove(self, which: sa.ColumnElement[bool]) -> None:
-        unread = (
-            loose_blobs.c.key.not_in(sa.select(blob).where(UNFINISHED, blob.is_not(None)))
-            for blob in job_inputs
-        )
-        # Marked first, so that a slow writer cannot `keep` a blob whose bytes are about to go.
-        mark = loose_blobs.update().where(which, *unread).values(remove_after=_DISCARDED)
-        with self._database.writing() as connection:
-            keys = connection.scalars(mark.returning(loose_blobs.c.key)).all()
+    def add_checksums(self) -> Iterator[None]:
+        """To those stored before there were any, as they are now: a blob at each step."""
+        lacking = blobs.c.checksum.is_(None)
+        with self._database.reading() as connection:
+            keys = connection.scalars(sa.select(blobs.c.key).where(lacking)).all()
         for key in keys:
-            self._backend.remove(key)
-            with self._database.writing() as connection:
-                connection.execute(loose_blobs.delete().where(loose_blobs.c.key == key))
+            with suppress(LostError, NotFoundError):
+                content = self.read(key, "A blob")
+                found = {"size_bytes": len(content), "checksum": checksum(content)}
+                with self._database.writing() as connection:
+                    connection.execute(
+                        blobs.update().where(blobs.c.key == key, lacking).values(found)
+                    )
+            yield
+
+    def _missing(self, key: str, item: str) -> Exception:
+        leaving = sa.exists().where(loose_blobs.c.key == key, *_UNREAD)
+        with self._database.reading() as connection:
+            if not connection.execute(_DESCRIBE.where(~leaving), {"key": key}).first():
+                return NotFoundError("not_found", f"{item} was deleted just now.")
+        cause = f"{item} is gone from the blob store, or FOLDWISE_BLOB_URL names the wrong one."
+        return _lost("blob_missing", key, cause)
+
+    def _remove_now(self, which: sa.ColumnElement[bool]) -> None:
+        with suppress(UnavailableError):  # Then the sweep will come for them.
+            for _ in self._remove(which):
+                pass
+
+    def _remove(self, which: sa.ColumnElement[bool]) -> Iterator[None]:
+        # Marked first, so that a slow writer cannot `keep` a blob whose bytes are about to go.
+        mark = loose_blobs.update().where(which, *_UNREAD).values(remove_after=_DISCARDED)
+        marked = mark.returning(loose_blobs.c.key)
+        for key in self._database.freeing(lambda connection: connection.scalars(marked).all()):
+            try:
+                self._backend.remove(key)
+            except UnavailableError:
+                _log.warning("a delete failed, and will be retried", extra=_about(key))
+            else:
+                self._database.freeing(partial(_forget, key, [blobs, loose_blobs]))
+            yield
+
+
+def _forget(key: str, tables: Iterable[sa.Table], connection: sa.Connection) -> None:
+    for table in tables:
+        connection.execute(table.delete().where(table.c.key == key))
+
+
+def _lost(code: str, key: str, cause: str) -> LostError:
+    _log.error(code.replace("_", " "), extra=_about(key))
+    return LostError(code, f"{cause} Restore blob {key} from a backup, or delete and resend it.")
+
+
+def _about(key: str) -> dict[str, object]:
+    return {"fields": {"blob": key}}

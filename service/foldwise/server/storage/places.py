@@ -9,18 +9,22 @@ import sqlalchemy as sa
 from foldwise.errors import UnusableError
 from foldwise.server.settings import Settings
 from foldwise.server.storage.backends import Backend, Bucket, Folder
+from foldwise.server.storage.database import Database
+from foldwise.server.storage.sqlite import SQLite
 
 
-def database_url(settings: Settings) -> sa.URL:
+def database(settings: Settings) -> Database:
     if settings.database_url is None:
-        return sa.URL.create("sqlite", database=str(settings.data_dir / "foldwise.sqlite"))
+        return SQLite(sa.URL.create("sqlite", database=str(settings.data_dir / "foldwise.sqlite")))
     text = settings.database_url.get_secret_value()
     scheme, _, place = text.partition("://")
     if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
         require_extra("postgres", "psycopg", "FOLDWISE_DATABASE_URL")
-        return sa.make_url(f"postgresql+psycopg://{place}")
+        from foldwise.server.storage.postgresql import PostgreSQL
+
+        return PostgreSQL(sa.make_url(f"postgresql+psycopg://{place}"))
     if scheme == "sqlite" and place.startswith("/") and place not in ("/", "/:memory:"):
-        return sa.make_url(text)
+        return SQLite(sa.make_url(text))
     detail = "FOLDWISE_DATABASE_URL must be postgresql://user:password@host/name or sqlite:///file."
     raise UnusableError("invalid_setting", detail)
 

@@ -13,10 +13,9 @@ from foldwise.schemas.stored import (
     ModelPage,
 )
 from foldwise.server.settings import Settings
-from foldwise.server.storage import owned
+from foldwise.server.storage import owned, places
 from foldwise.server.storage.blobs import Blobs
-from foldwise.server.storage.database import Database
-from foldwise.server.storage.places import backend, database_url
+from foldwise.server.storage.quota import Quota
 from foldwise.server.storage.tables import datasets, models
 
 
@@ -33,20 +32,33 @@ class Store:
     """Opening one touches nothing. Methods block, and may be called from several threads."""
 
     def __init__(self, settings: Settings) -> None:
-        self.database = Database(database_url(settings))
-        self.blobs = Blobs(self.database, backend(settings))
+        self.database = places.database(settings)
+        self._backend = places.backend(settings)
+        self.quota = Quota(settings, self.database, self._backend)
+        self.blobs = Blobs(self.database, self._backend, self.quota)
+        self._breakers = list(filter(None, [self.database.breaker, self._backend.breaker]))
+
+    def hung(self) -> tuple[str, ...]:
+        """The names of the parts that this process has given up waiting for."""
+        return tuple(breaker.name for breaker in self._breakers if breaker.is_open)
+
+    def avoid(self, hung: tuple[str, ...]) -> None:
+        """Learn from another process, so that this one need not wait to find out."""
+        for breaker in self._breakers:
+            if breaker.name in hung:
+                breaker.open()
 
     def check(self) -> None:
-        """Raise `UnavailableError` unless the database answers."""
-        with self.database.reading() as connection:
-            connection.execute(sa.text("SELECT version_num FROM alembic_version"))
+        """Raise `UnavailableError` if nothing could be stored just now."""
+        self.database.check()
+        self._backend.check()
 
     def close(self) -> None:
         self.database.close()
 
     def put_dataset(self, owner: str, table: Table) -> DatasetDescription:
         content = dump_table(table)
-        with self.blobs.written(content) as key, self.database.writing() as connection:
+        with self.blobs.written(owner, content) as key, self.database.writing() as connection:
             self.blobs.keep(connection, key)
             insert = datasets.insert().values(
                 id=key,
@@ -62,7 +74,8 @@ class Store:
         return DatasetDescription.model_validate(record, from_attributes=True)
 
     def load_dataset(self, owner: str, dataset_id: str) -> Table:
-        return load_table(self._read(datasets, owner, dataset_id))
+        owned.read(self.database, datasets, owner, dataset_id, datasets.c.id)
+        return load_table(self.blobs.read(dataset_id, f"Dataset {dataset_id}", mapped=True))
 
     def describe_dataset(self, owner: str, dataset_id: str) -> DatasetDescription:
         record = owned.read(self.database, datasets, owner, dataset_id)
@@ -78,7 +91,7 @@ class Store:
 
     def put_model(self, owner: str, document: bytes) -> str:
         """Store a model document, and give its id."""
-        with self.blobs.written(document) as key, self.database.writing() as connection:
+        with self.blobs.written(owner, document) as key, self.database.writing() as connection:
             self.record_model(connection, owner, key, document)
         return key
 
@@ -96,7 +109,8 @@ class Store:
         connection.execute(insert)
 
     def load_model(self, owner: str, model_id: str) -> bytes:
-        return bytes(self._read(models, owner, model_id))
+        owned.read(self.database, models, owner, model_id, models.c.id)
+        return bytes(self.blobs.read(model_id, f"Model {model_id}"))
 
     def check_model(self, owner: str, model_id: str) -> None:
         """Raise `NotFoundError` unless this owner has it."""
@@ -109,13 +123,11 @@ class Store:
     def delete_model(self, owner: str, model_id: str) -> None:
         self._delete(models, owner, model_id)
 
-    def _read(self, table: sa.Table, owner: str, record_id: str) -> memoryview:
-        owned.read(self.database, table, owner, record_id, table.c.id)
-        return self.blobs.read(record_id)
-
     def _delete(self, table: sa.Table, owner: str, record_id: str) -> None:
-        with self.database.writing() as connection:
+        def delete(connection: sa.Connection) -> None:
             owned.find(connection, table, owner, record_id, columns=[table.c.id], lock=True)
             connection.execute(table.delete().where(table.c.id == record_id))
             self.blobs.discard(connection, record_id)
+
+        self.database.freeing(delete)
         self.blobs.remove([record_id])

@@ -56,7 +56,7 @@ jobs = sa.Table(
     sa.Column("lapsed_leases", sa.Integer, nullable=False, default=0),
     sa.Column("waiting_reason", sa.String),
     sa.Column("error", sa.JSON(none_as_null=True)),
-    sa.Column("spec", sa.String),  # The request without its data, as JSON.
+    sa.Column("spec", sa.String),  # The request without its data, as JSON, until the job ends.
     sa.Column("dataset_blob", sa.String),
     sa.Column("test_blob", sa.String),
     sa.Column("result_blob", sa.String),
@@ -70,6 +70,25 @@ jobs = sa.Table(
 UNFINISHED = jobs.c.available_at.is_not(None)
 job_outputs = (jobs.c.result_blob, jobs.c.report_blob)
 job_inputs = (jobs.c.dataset_blob, jobs.c.test_blob)
+
+# Each start of a job gives its owner the next number.
+job_turns = sa.Table(
+    "job_turns",
+    metadata,
+    sa.Column("owner", sa.String, primary_key=True),
+    sa.Column("turn", sa.BigInteger, nullable=False),
+)
+
+blobs = sa.Table(
+    "blobs",
+    metadata,
+    sa.Column("key", sa.String, primary_key=True),
+    sa.Column("owner", sa.String, nullable=False),
+    # Either may be null for a blob from before revision 0004, until it has been read.
+    sa.Column("size_bytes", sa.BigInteger),
+    sa.Column("checksum", sa.String),
+    sa.Index("blobs_by_owner", "owner", "size_bytes"),
+)
 
 # Blobs that no record owns: those being written, those being deleted, and jobs' inputs.
 loose_blobs = sa.Table(

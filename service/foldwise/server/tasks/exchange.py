@@ -31,7 +31,9 @@ def read(
     find_dataset: Callable[[str], Table] | None = None,
 ) -> Submission[Spec]:
     body = Body(upload.content.view(), upload.content_type, upload.content_encoding)
-    find_dataset = find_dataset or partial(store_of(link.settings).load_dataset, upload.owner)
+    store = store_of(link.settings)
+    store.avoid(upload.hung)
+    find_dataset = find_dataset or partial(store.load_dataset, upload.owner)
     return read_request(body, spec_type, link.settings.limits, find_dataset)
 
 
