@@ -1,13 +1,14 @@
 """Stored models at work: answered from the server's memory, told apart, judged and deleted."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-import numpy as np
 import psutil
 import pytest
 
+from tests.ingest.test_lone_row import awkward_frame, awkward_rows
 from tests.operations.test_evaluations import frame, records
 from tests.server import wait_for
 from tests.support import UNASSESSED, ridge
@@ -41,26 +42,28 @@ def test_models_can_be_told_apart(client):
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_the_server_answers_as_a_worker_does(client, classes):
     """An inline model always goes to a worker."""
-    table = frame(0, 120, classes).assign(flag=lambda own: own.a > 0, code=[2, "y", "x"] * 40)
-    model_id = saved(client, table, models=None, missing={"a": [-1]})["model_id"]
+    model_id = saved(client, awkward_frame(classes), models=None, missing={"a": [-1]})["model_id"]
     model = client.get(f"/v1/models/{model_id}").json()
-    cells = [None, 0, -1, 1, 2.5, 1e9, 1e300, 2**60, True, "", "NA", "1", "1,5", "$3", "x", " PRO"]
-    random, usual = np.random.default_rng(classes), ROW | {"flag": True, "code": 2}
-    for _ in range(60):
-        rows = [dict(usual) for _ in range(random.choice([1, 1, 2, 8]))]
-        for _ in range(random.integers(3)):
-            row, name = rows[random.integers(len(rows))], str(random.choice([*usual, "extra"]))
-            row[name] = cells[random.integers(len(cells))]
-            if random.random() < 0.2:
-                del row[name]
-        spec = [{}, {}, {"interval": 0.8}, {"threshold": {"probability": 0.2}}][random.integers(4)]
-        headers = {"Accept": str(random.choice(["*/*", "text/csv"]))}
-        ours = ask(client, model_id, rows, headers, **spec)
-        theirs = ask(client, None, rows, headers, model=model, **spec)
-        assert (ours.status_code, ours.text) == (theirs.status_code, theirs.text), rows
+    specs = [{}, {"interval": None}, {"interval": 0.8}, {"threshold": {"probability": 0.2}}]
+    for at, row in enumerate(awkward_rows(classes, 40)):
+        forms = [row], {"records": [row]}, {"columns": [*row], "data": [[*row.values()]]}
+        ours = ask(client, model_id, forms[at % 3], **specs[at % 4])
+        theirs = ask(client, None, forms[at % 3], model=model, **specs[at % 4])
+        assert (ours.status_code, ours.text) == (theirs.status_code, theirs.text), row
+        assert ours.headers.keys() == theirs.headers.keys()
 
 
-def test_a_brief_prediction_needs_no_worker(start_server):
+def test_a_lone_row_may_arrive_in_pieces(client):
+    model_id = saved(client)["model_id"]
+    for rows in [ROW], [ROW, ROW]:
+        body = json.dumps({"model_id": model_id, "dataset": rows}).encode()
+        pieces = (time.sleep(0.05) or own for own in (body[:20], body[20:]))
+        headers = {"Content-Length": str(len(body)), "Content-Type": "application/json"}
+        reply = client.post("/v1/predictions", content=pieces, headers=headers)
+        assert reply.json() == ask(client, model_id, rows).json()
+
+
+def test_a_lone_row_needs_no_worker(start_server):
     server = start_server(max_memory_bytes=2**28)
     model_id = saved(server.client)["model_id"]
     expected = ask(server.client, model_id).json()

@@ -28,7 +28,7 @@ class Features:
 
     @cached_property
     def width(self) -> int:
-        return len(self.numeric) + int(self.level_counts.sum())
+        return len(self.numeric) + sum(self.level_counts.tolist())
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,7 @@ class ReadyModel:
     def scores(self, features: Features, rows: Ints) -> Scores:
         """A block at a time, so that only one block's are held for each member."""
         cells = 2 * len(self.fitted.members) * self.outputs
-        parts = blocks(len(rows), cells, at_least=min(_LEAST_ROWS, 2**21 // cells))
-        if len(parts) == 1:
+        if len(rows) <= (least := min(_LEAST_ROWS, 2**21 // cells)):
             return self.fitted.scores(features, rows)
         first = self.fitted.scores(features, rows[:1])
         whole = [
@@ -63,7 +62,7 @@ class ReadyModel:
                 if into is not None and own is not None:
                     into[..., part] = own
 
-        parallel_map(fill, parts)
+        parallel_map(fill, blocks(len(rows), cells, least))
         return Scores._make(whole)
 
 

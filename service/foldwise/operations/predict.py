@@ -1,12 +1,13 @@
 """Apply a model to new rows."""
 
 import math
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
-from foldwise.data.arrays import Ints
+from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Features
 from foldwise.data.table import Table
 from foldwise.errors import UnusableError
@@ -17,7 +18,7 @@ from foldwise.model.fitted import Model, Scores
 from foldwise.model.predicted import Predicted
 from foldwise.model.ready import ReadyModel
 from foldwise.operations.context import Context
-from foldwise.planning.new_rows import new_features
+from foldwise.planning.new_rows import new_features, oddities
 from foldwise.schemas.classification import ByCosts, ByProbability
 from foldwise.schemas.predictions import PredictionSpec
 from foldwise.wording import some_rows
@@ -26,8 +27,19 @@ _SECONDS_TO_WRITE = 2e-7  # A score, and its probability or bounds.
 _LARGEST = 1e150
 
 
-@np.errstate(all="ignore")
 def predict(spec: PredictionSpec, model: ReadyModel, dataset: Table, context: Context) -> Predicted:
+    rows = np.arange(dataset.row_count)
+    check_cells(len(rows), model.outputs, "scores", context.limits)
+    context.reserve(model.bytes_for(len(rows)), "Send fewer rows at a time")
+    _, features, notices = new_features(model, dataset, rows)
+    context.admit(len(rows) * (model.seconds_a_row + model.outputs * _SECONDS_TO_WRITE))
+    return predict_features(spec, model, features, [*dataset.notices, *notices])
+
+
+@np.errstate(all="ignore")
+def predict_features(
+    spec: PredictionSpec, model: ReadyModel, features: Features, notices: Sequence[Notice] = ()
+) -> Predicted:
     classes, residuals = model.document.classes, model.document.residuals
     if spec.interval and not residuals:
         detail = "'interval' applies to regression, and this model predicts classes. Leave it out."
@@ -35,27 +47,27 @@ def predict(spec: PredictionSpec, model: ReadyModel, dataset: Table, context: Co
     if spec.threshold is not None:
         model = copy(model)
         model.fitted = _with_threshold(model.fitted, spec.threshold)
-    rows = np.arange(dataset.row_count)
-    check_cells(len(rows), model.outputs, "scores", context.limits)
-    context.reserve(model.bytes_for(dataset.row_count), "Send fewer rows at a time")
-    _, features, outside_range, notices = new_features(model, dataset, rows)
-    context.admit(len(rows) * (model.seconds_a_row + model.outputs * _SECONDS_TO_WRITE))
-
+    rows = np.arange(len(features.values))
     scores = sound_scores(model, features, rows)
-    found = Predicted(scores, classes.labels if classes else None, outside_range=outside_range)
+    outside_range, more = oddities(model, features, rows)
+    bounds: Sequence[Floats | None] = None, None
     if spec.interval and residuals:
-        ranks = _ranks(residuals, spec.interval, notices)
+        ranks = _ranks(residuals, spec.interval, more)
         bounds = [np.nan_to_num(residuals.bound(scores.values[0], rank)) for rank in ranks]
-        found = found._replace(bounds=bounds)
-    return found._replace(notices=[*dataset.notices, *notices])
+    labels = classes.labels if classes else None
+    return Predicted(scores, labels, bounds, outside_range, [*notices, *more])
 
 
 def sound_scores(model: ReadyModel, features: Features, rows: Ints) -> Scores:
     values, spread, *_ = scores = model.scores(features, rows)
-    size = np.maximum(values.max(axis=0), -values.min(axis=0))
-    if not (is_sound := (size if spread is None else size + spread) < _LARGEST).all():
-        detail = f"The prediction overflows in {some_rows(rows[~is_sound])}. Check their values."
-        raise UnusableError("extreme_value", detail, "/dataset")
+    # One product finds a number that is huge or NaN.
+    if not np.vdot(values, values) + (0 if spread is None else spread @ spread) < _LARGEST**2:
+        is_sound = abs(values).max(axis=0) + (0 if spread is None else spread) < _LARGEST
+        if not is_sound.all():
+            detail = (
+                f"The prediction overflows in {some_rows(rows[~is_sound])}. Check their values."
+            )
+            raise UnusableError("extreme_value", detail, "/dataset")
     return scores
 
 

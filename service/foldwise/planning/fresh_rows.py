@@ -13,7 +13,7 @@ from foldwise.model.inputs import CategoricalInput
 from foldwise.model.ready import ReadyModel
 from foldwise.planning.criterion import default_metric, metric_named
 from foldwise.planning.modelling_data import check_magnitudes, row_weights
-from foldwise.planning.new_rows import new_features
+from foldwise.planning.new_rows import new_features, oddities
 from foldwise.planning.schemes import clusters_in
 from foldwise.planning.target import Target, with_target_as
 from foldwise.schemas.evaluations import EvaluationSpec
@@ -82,7 +82,8 @@ def fresh_rows(models: Sequence[ReadyModel], table: Table, name: str | None) -> 
 
     fresh, clusters = [], None
     for model, (target, values) in zip(models, targets, strict=True):
-        read, features, _, more = new_features(model, table, rows)
+        read, features, more = new_features(model, table, rows)
+        more += oddities(model, features, rows)[1]
         sample = Sample(Observations(features, values, weights), rows)
         check_magnitudes(sample, [own.name for own in model.document.numeric], target, read)
         if model is models[0]:

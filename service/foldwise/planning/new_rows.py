@@ -20,20 +20,25 @@ _UNLIKELY, _INCREDIBLE = 0.01, 1e-9
 
 def new_features(
     model: ReadyModel, table: Table, rows: Ints
-) -> tuple[Table, Features, Ints, list[Notice]]:
-    """The table as it was read, its features, and the rows that lie beyond the training range."""
+) -> tuple[Table, Features, list[Notice]]:
+    """Also the table, as it was read."""
     document = model.document
     if table.form == "records":
         table = _with_omitted(table, [*document.numeric, *document.categorical])
-    table, features, notices = read_features(table, document.numeric, document.categorical, rows)
+    return read_features(table, document.numeric, document.categorical, rows)
 
+
+def oddities(model: ReadyModel, features: Features, rows: Ints) -> tuple[Ints, list[Notice]]:
+    """The rows that lie beyond the training range, and notices of those and of missing values."""
+    document, notices = model.document, []
+    if len(rows) == 1:
+        cells = features.values[rows[0]].take(features.numeric)
+        if np.count_nonzero((cells >= model.low) & (cells <= model.high)) == len(cells):
+            return rows[:0], []
     is_outside, is_lacking = np.zeros((2, len(rows)), bool)
     goes_outside, lacks, has_values = np.zeros((3, len(document.numeric)), bool)
     for part in blocks(len(rows), features.values.shape[1]):
         cells = features.values[rows[part]].take(features.numeric, axis=1)
-        if ((cells >= model.low) & (cells <= model.high)).all():
-            has_values[:] = True
-            continue
         outside, missing = (cells < model.low) | (cells > model.high), np.isnan(cells)
         has_values |= ~missing.all(axis=0)
         missing &= model.was_complete
@@ -47,7 +52,7 @@ def new_features(
         notices.append(_unseen_missing(_among(document.numeric, lacks), rows[is_lacking]))
     if len(beyond := rows[is_outside]):
         notices.append(_outside_range(_among(document.numeric, goes_outside), beyond))
-    return table, features, beyond, notices
+    return beyond, notices
 
 
 def _with_omitted(table: Table, inputs: list[NumericInput | CategoricalInput]) -> Table:

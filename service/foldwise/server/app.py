@@ -11,8 +11,8 @@ from fastapi.staticfiles import StaticFiles
 from foldwise import parallel
 from foldwise.server.api import jobs, modelling, openapi, pages, status, stored
 from foldwise.server.api.access import AccessMiddleware
-from foldwise.server.api.brief_predictions import BriefPredictions
 from foldwise.server.api.keyring import Keyring
+from foldwise.server.api.lone_rows import LoneRowMiddleware
 from foldwise.server.api.problems import answer_errors_as_problems, describe
 from foldwise.server.api.ready_models import ReadyModels
 from foldwise.server.api.telemetry import Metrics, TelemetryMiddleware
@@ -44,13 +44,13 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.scheduler = Scheduler(settings)
     app.state.dispatcher = Dispatcher(settings, app.state.store, app.state.scheduler, describe)
     app.state.ready_models = ReadyModels(settings, app.state.store, app.state.scheduler)
-    app.state.brief_predictions = BriefPredictions(settings, app.state.ready_models)
     app.state.metrics = Metrics(app.state.scheduler)
 
     for routes in modelling, stored, jobs, status, pages:
         app.include_router(routes.router)
     app.mount("/docs/assets", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     answer_errors_as_problems(app)
+    app.add_middleware(LoneRowMiddleware, settings=settings, models=app.state.ready_models)
     app.add_middleware(AccessMiddleware, settings=settings, keyring=app.state.keyring)
     app.add_middleware(TelemetryMiddleware, metrics=app.state.metrics)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
@@ -60,7 +60,7 @@ def create_app(settings: Settings) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     preload_workers(["foldwise.cli", "foldwise.server.tasks.preload"])
-    parallel.use_cores(1)  # For brief predictions, which must round as a worker's do.
+    parallel.use_cores(1)  # For lone rows, which must round as a worker's do.
     with closing(app.state.store):
         async with (
             app.state.keyring.following_its_file(),

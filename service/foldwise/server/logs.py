@@ -16,6 +16,7 @@ def configure_logging(level: str) -> None:
     handler.setFormatter(_JsonFormatter())
     # Libraries stay at WARNING, since their chatter can hold statements and URLs.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # Never shown.
     logging.getLogger("foldwise").setLevel(level.upper())
 
 

@@ -1,7 +1,7 @@
 """Hands a request's body to a worker, unread, and the worker's reply back to the client."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -30,13 +30,8 @@ async def answer(request: Request, function: str, *arguments: object) -> Respons
     return respond(request, await hand_over(request, function, *arguments))
 
 
-async def hand_over(
-    request: Request,
-    function: str,
-    *arguments: object,
-    unless: Callable[[Upload], Awaitable[Reply | None]] | None = None,
-) -> Any:
-    """What `function(link, upload, *arguments)` returns in a worker, `unless` that has a reply."""
+async def hand_over(request: Request, function: str, *arguments: object) -> Any:
+    """What `function(link, upload, *arguments)` returns in a worker."""
     if request.scope["query_string"]:  # Ignored, `?ignore=id` would silently change nothing.
         detail = "This route takes no query. Send options in the JSON body, or as form fields."
         raise UnusableError("invalid_parameter", detail)
@@ -60,8 +55,6 @@ async def hand_over(
                 max_seconds,
                 request.app.state.store.hung(),
             )
-            if unless and (reply := await unless(upload)):
-                return reply
             call, large = Call(function, (upload, *arguments)), body.size > _SMALL_BODY_BYTES
             return await _while_connected(request, call, owner, large=large)
     finally:

@@ -13,7 +13,7 @@ from foldwise.schemas.predictions import PredictionRequest, Predictions
 from foldwise.schemas.selection_request import SelectionRequest
 from foldwise.schemas.selection_response import SelectionResponse
 from foldwise.server.api import examples
-from foldwise.server.api.handover import answer, hand_over, respond
+from foldwise.server.api.handover import answer
 from foldwise.server.api.openapi import takes
 from foldwise.server.api.pages import ALSO_HTML
 
@@ -41,9 +41,7 @@ async def select_model(request: Request) -> Response:
 )
 async def predict(request: Request) -> Response:
     """Apply a chosen model to new rows. `Accept: text/csv` gives a row for each."""
-    brief = request.app.state.brief_predictions
-    reply = await hand_over(request, "foldwise.server.tasks.modelling:prediction", unless=brief)
-    return respond(request, reply)
+    return await answer(request, "foldwise.server.tasks.modelling:prediction")
 
 
 @router.post(

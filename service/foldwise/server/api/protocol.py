@@ -16,6 +16,22 @@ _MOST_HEAD_BYTES = 64 * 2**10
 _HEAD_SECONDS = 30
 
 
+class _OnePacket:
+    """Holds a reply's head until its body comes. A write costs as much as a small prediction."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._is_first, self._held = transport, True, b""
+        self.close, self.is_closing = transport.close, transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if self._is_first and data.startswith(b"HTTP/1.1 200"):
+            self._held = data
+        else:
+            self._transport.write(self._held + data)
+            self._held = b""
+        self._is_first = False
+
+
 class BoundedProtocol(HttpToolsProtocol):
     _head_bytes: int | None = 0  # None within a body.
 
@@ -50,6 +66,8 @@ class BoundedProtocol(HttpToolsProtocol):
         if not self.parser.should_upgrade():
             self._head_bytes = None
             super().on_headers_complete()
+            if self.scope["method"] == "POST":
+                self.cycle.transport = _OnePacket(self.transport)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():

@@ -1,21 +1,23 @@
 """The stored models that the server process keeps ready, and how it learns that one has gone."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
 from foldwise.errors import FoldwiseError
-from foldwise.ingest.warm_up import warm_up as warm_up_readers
+from foldwise.ingest.lone_row import RowReader
 from foldwise.model.ready import ReadyModel
 from foldwise.server.compute.messages import Call
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.settings import Settings
 from foldwise.server.storage.store import Store
 
-BRIEF_SECONDS = 0.002  # The longest that a prediction's arithmetic may hold up the event loop.
+_BRIEF_SECONDS = 0.001  # The longest that a prediction's arithmetic may hold up the event loop.
 # Another replica may delete a model. A check starts early, so that no busy caller waits for one.
 _CHECK_SECONDS, _TRUST_SECONDS = 1, 3
 _ENTRY_BYTES = 2**12
@@ -23,11 +25,16 @@ _ENTRY_BYTES = 2**12
 Key = tuple[str, str]  # The owner, and the model's id.
 
 
+class Kept(NamedTuple):
+    model: ReadyModel
+    reader: RowReader
+
+
 @dataclass
 class _Entry:
-    model: ReadyModel | None = None  # None if it is too large or too slow to keep.
+    kept: Kept | None = None  # None if it is too large or too slow to keep.
     size: int = _ENTRY_BYTES
-    seen_at: float = -_TRUST_SECONDS  # When the database last held it.
+    seen_at: float = -math.inf  # When the database last held it.
     check: asyncio.Task[None] | None = None
 
 
@@ -39,7 +46,7 @@ class ReadyModels:
         room = settings.model_cache_bytes + _ENTRY_BYTES
         self._entries: LRUCache[Key, _Entry] = LRUCache(room, lambda entry: entry.size)
 
-    async def find(self, owner: str, model_id: str) -> ReadyModel | None:
+    async def find(self, owner: str, model_id: str) -> Kept | None:
         """None if a worker must answer, or say why it cannot."""
         if (entry := self._entries.get(key := (owner, model_id))) is None:
             entry = self._entries[key] = _Entry()
@@ -48,8 +55,9 @@ class ReadyModels:
         if age >= _CHECK_SECONDS and entry.check is None:
             entry.check = asyncio.create_task(self._refresh(key, entry, is_new=False))
         if age >= _TRUST_SECONDS and entry.check:
-            await asyncio.shield(entry.check)
-        return entry.model if self._entries.get(key) is entry else None
+            is_done, _ = await asyncio.wait([entry.check], timeout=_TRUST_SECONDS)
+            return entry.kept if is_done and self._entries.get(key) is entry else None
+        return entry.kept
 
     def forget(self, owner: str, model_id: str) -> None:
         self._entries.pop((owner, model_id), None)
@@ -74,13 +82,9 @@ class ReadyModels:
         """In a worker, since parsing a large document would hold up every request."""
         owner, model_id = key
         call = Call(
-            "foldwise.server.tasks.stored_models:load_if_brief", (owner, model_id, BRIEF_SECONDS)
+            "foldwise.server.tasks.stored_models:load_if_brief", (owner, model_id, _BRIEF_SECONDS)
         )
         if loaded := await self._scheduler.run(call, owner):
-            await asyncio.to_thread(_warm_up, loaded.model)
-            entry.model, entry.size = loaded.model, max(loaded.size, _ENTRY_BYTES)
-
-
-def _warm_up(model: ReadyModel) -> None:
-    warm_up_readers()
-    model.warm_up()
+            await asyncio.to_thread(loaded.model.warm_up)
+            entry.kept = Kept(loaded.model, RowReader(loaded.model.document))
+            entry.size = max(loaded.size, _ENTRY_BYTES)

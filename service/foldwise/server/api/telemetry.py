@@ -6,6 +6,7 @@ import random
 import re
 import time
 from collections.abc import Iterator
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -29,19 +30,20 @@ class Metrics(Collector):
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self.registry = CollectorRegistry()
-        self.requests = Counter(
+        requests = Counter(
             "foldwise_requests",
             "Requests answered.",
             ["method", "route", "status"],
             registry=self.registry,
         )
-        self.seconds = Histogram(
+        seconds = Histogram(
             "foldwise_request_duration_seconds",
             "From a request's headers to the end of its reply.",
             ["route"],
             buckets=_SECONDS_BUCKETS,
             registry=self.registry,
         )
+        self.requests, self.seconds = cache(requests.labels), cache(seconds.labels)
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
 
@@ -108,8 +110,8 @@ class TelemetryMiddleware:
         # The route's pattern, since a path or a query can hold anything that the caller typed.
         route = getattr(scope.get("route"), "path", "unrouted")
         method = scope["method"]
-        self._metrics.requests.labels(method, route, status).inc()
-        self._metrics.seconds.labels(route).observe(seconds)
+        self._metrics.requests(method, route, status).inc()
+        self._metrics.seconds(route).observe(seconds)
         fields = {
             "method": method,
             "route": route,

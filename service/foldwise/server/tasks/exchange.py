@@ -8,9 +8,6 @@ from pydantic import BaseModel
 from foldwise.data.table import Table
 from foldwise.ingest.request import Body, Submission, read_request
 from foldwise.ingest.spec import Spec
-from foldwise.model.predicted import Predicted
-from foldwise.report.media import CSV, prefers
-from foldwise.report.predictions import predictions_csv, predictions_json
 from foldwise.server.compute.messages import Reply, Upload
 from foldwise.server.compute.spool import Spool
 from foldwise.server.compute.worker_main import Link
@@ -39,13 +36,6 @@ def read(
 
 def reply(response: BaseModel) -> Reply:
     return Reply(Spool(to_json(response)))
-
-
-def predictions_reply(predicted: Predicted, upload: Upload) -> Reply:
-    as_csv, content = prefers(upload.accept, CSV), Spool()
-    for chunk in (predictions_csv if as_csv else predictions_json)(predicted):
-        content.write(chunk)
-    return Reply(content, CSV) if as_csv else Reply(content)
 
 
 def to_json(document: BaseModel) -> bytes:

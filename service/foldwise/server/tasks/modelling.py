@@ -15,7 +15,8 @@ from foldwise.operations.select import Selection, select
 from foldwise.planning.target import target_name
 from foldwise.report.diagnostics import bias_variance_page, learning_curve_page
 from foldwise.report.evaluation import evaluation_text
-from foldwise.report.media import HTML, TEXT, prefers
+from foldwise.report.media import CSV, HTML, TEXT, prefers
+from foldwise.report.predictions import predictions_csv, predictions_json
 from foldwise.report.text import selection_text
 from foldwise.schemas.diagnostics import BiasVarianceSpec, LearningCurveSpec
 from foldwise.schemas.evaluations import EvaluationSpec
@@ -26,7 +27,7 @@ from foldwise.server.compute.messages import Reply, Upload
 from foldwise.server.compute.spool import Spool
 from foldwise.server.compute.worker_main import Link
 from foldwise.server.tasks.admission import check_time
-from foldwise.server.tasks.exchange import predictions_reply, read, reply, store_of
+from foldwise.server.tasks.exchange import read, reply, store_of
 from foldwise.server.tasks.stored_models import load_model
 
 
@@ -50,7 +51,10 @@ def prediction(link: Link, upload: Upload) -> Reply:
     else:
         model = load_model(link, upload.owner, spec.model_id or "").model
     found = predict(spec, model, submission.dataset, _context(link, upload))
-    return predictions_reply(found, upload)
+    as_csv, content = prefers(upload.accept, CSV), Spool()
+    for chunk in (predictions_csv if as_csv else predictions_json)(found):
+        content.write(chunk)
+    return Reply(content, CSV) if as_csv else Reply(content)
 
 
 def evaluation(link: Link, upload: Upload) -> Reply:
