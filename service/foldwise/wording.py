@@ -41,12 +41,8 @@ def number(value: float | None, digits: int = 3) -> str:
     if (exponent := int(power)) in _WRITTEN_OUT:
         text = f"{float(f'{mantissa}e{power}'):,.{max(digits - 1 - exponent, 0)}f}"
     else:
-        text = f"{mantissa}×{power_of_ten(exponent)}"
+        text = f"{mantissa}×10{str(exponent).translate(_RAISED)}"
     return text.replace("-", "−")
-
-
-def power_of_ten(exponent: int) -> str:
-    return f"10{str(exponent).translate(_RAISED)}"
 
 
 def count(value: float) -> str:

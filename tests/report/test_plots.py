@@ -41,9 +41,7 @@ def test_an_axis_holds_its_values_and_its_labels_are_true(values, logarithmic):
     assert all(0 <= place <= 100 for place in axis.place(values))
     assert 1 <= len(axis.ticks) <= 9
     for at, label in axis.ticks:
-        is_power = label.startswith("10") and label[2:3] in set("⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-        value = as_number(f"1×{label}" if is_power else label)
-        assert axis.place(value) == pytest.approx(at, abs=0.2)
+        assert axis.place(as_number(label)) == pytest.approx(at, abs=0.2)
 
 
 def test_zero_has_a_place_on_a_logarithmic_axis():

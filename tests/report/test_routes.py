@@ -107,6 +107,10 @@ def test_a_fault_in_a_jobs_report_is_logged_and_spares_its_result(monkeypatch, c
 
 def test_the_upload_page_learns_columns_without_storing_the_file(client):
     before = client.get("/v1/datasets").json()
-    reply = client.post("/columns", files={"dataset": "a;日本語\n1;2\n".encode()})
-    assert reply.json() == ["a", "日本語"]
+    reply = client.post("/columns", files={"dataset": "a;b;日本語\n1;0;y\n2;1;n\n3;1;y\n".encode()})
+    assert reply.json() == [
+        {"name": "a", "kind": "numeric", "two_classes": None},
+        {"name": "b", "kind": "numeric", "two_classes": [0, 1]},
+        {"name": "日本語", "kind": "categorical", "two_classes": ["n", "y"]},
+    ]
     assert client.get("/v1/datasets").json() == before

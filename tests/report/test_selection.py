@@ -72,7 +72,7 @@ def test_the_curve_runs_along_the_degree_when_only_that_varies():
     curve = figure(parsed(html), "Validation curve")
     degrees, scores = dots(curve, "g:not(.ring) circle")
     assert degrees == pytest.approx([1, 2, 3, 4], abs=0.01)
-    assert scores == pytest.approx([c.score for c in response.candidates], rel=0.01)
+    assert scores == pytest.approx([c.score**0.5 for c in response.candidates], rel=0.01)
     assert dots(curve, ".ring circle")[0] == pytest.approx([response.selected.degree], abs=0.01)
 
 
@@ -163,7 +163,7 @@ def test_names_and_labels_appear_as_typed():
     page = parsed(html)
     assert not page.select("script")
     assert texts(page, "h1 bdi") == AWKWARD[:1]
-    assert set(texts(page, ".confusion th[scope=col]")) == set(AWKWARD[:3])
+    assert set(texts(page, ".confusion th bdi")) == set(AWKWARD[:3])
     assert set(AWKWARD[1:]) <= set(texts(figure(page, "Coefficient paths"), "li"))
     assert set(AWKWARD[1:]) <= set(texts(figure(page, "Coefficient paths"), "path title"))
     assert {name.split(" (")[0] for name in texts(figure(page, "ROC curves"), "li")} == {

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import foldwise
-from tests.report.tables import RIDGE, parsed, report, table
+from foldwise.wording import number
+from tests.report.tables import RIDGE, parsed, report, table, texts
 
 
 def dataset(**columns):
@@ -110,3 +111,14 @@ def test_everyday_numbers_are_written_out(scale):
     page.select_one("pre").decompose()  # The request, as JSON.
     text = f"{page.select_one('article').get_text(' ')} {response.summary}"
     assert not re.findall(r"\d(?:[kM]\b|e[-+]?\d|×)", text)
+
+
+def test_scores_and_importance_are_in_the_summarys_units():
+    found = foldwise.select(table(scale=1000), "y", models=[*RIDGE, {"family": "lad"}])
+    page, rmse = parsed(found.report()), found.estimate.metrics["rmse"].value
+    roots = sorted(own.score**0.5 for own in found.finalists)
+    assert texts(page, "#choice td b") == [number(root) for root in roots]
+    assert texts(page, ".verdict small")[0].startswith(f"gap {number(roots[1] - roots[0], 2)} ")
+    assert number(roots[0]) in str(found).partition("Validation rmse")[2]
+    shuffled = (rmse**2 + found.importance[0]["value"]) ** 0.5
+    assert texts(page, ".ranking td:last-child")[0] == number(shuffled - rmse)

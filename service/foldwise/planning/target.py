@@ -1,5 +1,7 @@
 """The column to predict, as numbers or as classes."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,7 @@ from foldwise.selection.truth import class_codes
 from foldwise.wording import counted, listed
 
 _MAX_CLASSES = 1000
+_HEAD_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,17 @@ def describe_target(
             raise UnusableError("unknown_label", detail, "/positive_label")
         classes = classes[::-1] if index == 0 else classes
     return Target(name, classes, as_written), lookalike_notices(name, labels, as_written)
+
+
+def two_classes(table: Table, name: str) -> list[Label] | None:
+    """Those that the column would have as the target, if they are two. The positive is last."""
+    head = table.values[:_HEAD_ROWS, table.positions[name]].tolist()
+    if len({value for value in head if not math.isnan(value)}) > 2:  # Rules out most, quickly.
+        return None
+    with suppress(UnusableError):
+        labels = describe_target(table, name, table.data_rows, task=None)[0].labels
+        return labels if labels and len(labels) == 2 else None
+    return None
 
 
 def _check_class_count(name: str, classes: int, rows: int, filled: int) -> None:

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foldwise.data.arrays import Floats
-from foldwise.wording import number, power_of_ten
+from foldwise.wording import number
 
 _MOST_TICKS = 6  # As many short labels as fit across a phone.
-_CHARACTERS_ACROSS = 36
 _MARGIN = 0.04
 
 
@@ -41,6 +40,13 @@ class Axis:
         ticks = map(Tick, self.place(list(self.labels)).tolist(), self.labels.values())
         return [tick for tick in ticks if 0 <= tick.at <= 100]
 
+    def ticks_across(self, characters: int) -> list[Tick]:
+        """Evenly thinned, until their labels fit side by side in so many."""
+        ticks = self.ticks
+        while len(ticks) > 2 and len(ticks) * max(len(own.label) + 1 for own in ticks) > characters:
+            ticks = ticks[::2]
+        return ticks
+
 
 def finite(values: ArrayLike) -> Floats:
     """None, like NaN, stands for a gap."""
@@ -56,13 +62,10 @@ def linear(title: str, values: ArrayLike, *, whole: bool = False) -> Axis:
     if high - low <= max(size * 1e-12, 1e-300):
         room = size / 10 if size > 1e-290 else 1
         low, high = low - room, high + room
-    for multiple, exponent in _steps(max((high - low) / _MOST_TICKS, whole)):
-        step = multiple * 10.0**exponent
-        multiples = range(math.ceil(low / step - 0.1), math.floor(high / step + 0.1) + 1)
-        labels = {k * step: _label(k * multiple, exponent) for k in multiples}
-        if _fit_across(labels):
-            break
-    return Axis(title, low, high, labels)
+    digit, exponent = _step(max((high - low) / _MOST_TICKS, whole))
+    step = digit * 10.0**exponent
+    multiples = range(math.ceil(low / step - 0.1), math.floor(high / step + 0.1) + 1)
+    return Axis(title, low, high, {k * step: _label(k * digit, exponent) for k in multiples})
 
 
 def logarithmic(title: str, values: ArrayLike) -> Axis:
@@ -74,32 +77,23 @@ def logarithmic(title: str, values: ArrayLike) -> Axis:
         return linear(title, known)
     stride = math.ceil((high - low + 0.01) / _MOST_TICKS)
     exponents = range(math.floor(low / stride) * stride, min(math.ceil(high), 308) + 1, stride)
-    for multiples in (1, 2, 5), (1, 3), (1,):
-        labels = {
-            multiple * 10.0**exponent: _label(multiple, exponent)
-            for exponent in exponents
-            for multiple in multiples
-            if low - 0.02 <= exponent + math.log10(multiple) <= high + 0.02
-        }
-        if _fit_across(labels) and (stride == 1 or multiples == (1,)):
-            break
-    else:
-        labels = {value: power_of_ten(round(math.log10(value))) for value in labels}
+    multiples = (1, 2, 5) if high - low < 1.7 else (1, 3) if high - low < 2.7 else (1,)
+    labels = {
+        multiple * 10.0**exponent: _label(multiple, exponent)
+        for exponent in exponents
+        for multiple in multiples
+        if low - 0.02 <= exponent + math.log10(multiple)
+    }
     if known.min() == 0:
         low, labels = low - (high - low) / _MOST_TICKS, {0: "0", **labels}
     return Axis(title, low, high, labels, lambda x: np.where(x == 0, low, np.log10(x)))
 
 
-def _steps(smallest: float) -> list[tuple[int, int]]:
-    """Round steps from `smallest` upwards, each as a digit and a power of ten."""
+def _step(smallest: float) -> tuple[int, int]:
+    """The first round step from `smallest` upwards, as a digit and a power of ten."""
     first = math.floor(math.log10(smallest))
     steps = [(digit, exponent) for exponent in (first, first + 1) for digit in (1, 2, 5)]
-    return [(digit, exponent) for digit, exponent in steps if digit * 10.0**exponent >= smallest]
-
-
-def _fit_across(labels: dict[float, str]) -> bool:
-    widths = [len(label) + 1 for label in labels.values()]
-    return len(widths) <= 3 or (len(widths) <= _MOST_TICKS and sum(widths) <= _CHARACTERS_ACROSS)
+    return next((digit, power) for digit, power in steps if digit * 10.0**power >= smallest)
 
 
 def _label(digits: int, exponent: int) -> str:

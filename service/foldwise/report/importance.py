@@ -38,9 +38,6 @@ def ranking(response: SelectionResponse, dependences: list[Dependence]) -> Ranki
     if not (shown := (response.importance or [])[:_MOST_COLUMNS]):
         return None
     strips = np.array([[own["low"], own["value"], own["high"], 0] for own in shown], float)
-    if response.spec.metric == "mse":  # In the target's units, like the headline.
-        mse = response.estimate.metrics["mse"].value or 0
-        strips = np.sqrt((mse + strips).clip(0)) - np.sqrt(mse)
     places = axes.linear("", strips).place(strips)
     intervals = [None if np.isnan(own).any() else Interval(*own.tolist()) for own in places]
     labels = response.confusion.labels if response.confusion else []

@@ -12,6 +12,9 @@ from foldwise.report import words
 from foldwise.report.media import NOTHING_ALLOWED
 from foldwise.selection.metrics.registry import METRICS
 
+# The upload page's. They run as one module, in this order.
+_SCRIPTS = ("calls.js", "choices.js", "model.js", "views.js")
+
 
 def render(template: str, **values: object) -> bytes:
     return _environment().get_template(template).render(values).encode(errors="replace")
@@ -19,9 +22,10 @@ def render(template: str, **values: object) -> bytes:
 
 def policy(*, scripted: bool = False) -> str:
     """A Content-Security-Policy that admits the page's own style, and perhaps its own script."""
-    allowed = f"{NOTHING_ALLOWED}; img-src data:; style-src {_hash_of('style.css')}"
+    allowed = f"{NOTHING_ALLOWED}; img-src data:; style-src {_hash_of(_asset('style.css'))}"
     if scripted:
-        allowed += f"; script-src {_hash_of('upload.js')}; connect-src 'self'"
+        allowed += f" {_hash_of(_asset('upload/page.css'))}"
+        allowed += f"; script-src {_hash_of(_script())}; connect-src 'self'"
     return allowed
 
 
@@ -30,8 +34,12 @@ def _asset(name: str) -> str:
     return (files("foldwise.report") / "templates" / name).read_text("utf-8")
 
 
-def _hash_of(name: str) -> str:
-    return f"'sha256-{b64encode(sha256(_asset(name).encode()).digest()).decode()}'"
+def _script() -> str:
+    return "\n".join(_asset(f"upload/{name}") for name in _SCRIPTS)
+
+
+def _hash_of(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
 
 
 @cache
@@ -46,6 +54,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         asset=_asset,
+        script=_script,
         policy=policy,
         metrics=METRICS,
         counted=wording.counted,

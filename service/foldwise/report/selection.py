@@ -6,16 +6,21 @@ from foldwise.report.history import history_plot
 from foldwise.report.importance import ranking
 from foldwise.report.page import render
 from foldwise.report.traces import Traces
+from foldwise.report.units import rooted
 from foldwise.schemas.selection_response import SelectionResponse
-from foldwise.selection.metrics.registry import METRICS, in_own_units
+from foldwise.selection.metrics.registry import METRICS
 
 # Whoever reads only the first screen must still see these.
 _GRAVE_NOTICES = {"no_better_than_baseline", "feature_reveals_target"}
 
 
 def selection_page(response: SelectionResponse, traces: Traces, file_name: str | None) -> bytes:
+    request = response.spec.model_dump_json(indent=2, exclude_none=True)
+    power = 0.5 if response.spec.metric == "mse" else 1
+    training_scores = {at: score**power for at, score in traces.training_scores.items()}
+    response = rooted(response)
     confusion, target = response.confusion, response.spec.target or ""
-    metric = in_own_units(METRICS[response.spec.metric or ""])
+    metric = METRICS[response.spec.metric or ""]
     return render(
         "selection.html",
         **dict(response),
@@ -26,7 +31,7 @@ def selection_page(response: SelectionResponse, traces: Traces, file_name: str |
         metric=metric,
         ranking=ranking(response, traces.dependences),
         calibration_plot=outcomes.calibration_plot(response),
-        curve=choice.validation_curve(response, traces.training_scores),
+        curve=choice.validation_curve(response, training_scores),
         standings=choice.standings(response),
         effects=traces.path and effects(response, traces.path),
         roc_plot=outcomes.roc_plot(response),
@@ -35,7 +40,7 @@ def selection_page(response: SelectionResponse, traces: Traces, file_name: str |
         misses=None if confusion else outcomes.misses(traces.actual, traces.predicted, target),
         shown_terms=_shown_terms(response),
         history=traces.history and history_plot(traces.history, target),
-        request=response.spec.model_dump_json(indent=2, exclude_none=True),
+        request=request,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from foldwise.errors import quoted
 from foldwise.fields import Notice
 from foldwise.report.lines import table, wrapped
+from foldwise.report.units import rooted
 from foldwise.report.words import capital, model_name, settings
 from foldwise.schemas.selection_response import SelectionResponse
 from foldwise.selection.metrics.registry import METRICS
@@ -15,6 +16,7 @@ _MOST_FINALISTS = 6
 
 
 def selection_text(response: SelectionResponse, file_name: str | None = None) -> str:
+    response = rooted(response)
     lines = [*wrapped(response.summary, most=8), "", *_estimates(response), ""]
     lines += [*_finalists(response), "", *_data(response, file_name), *_kept(response)]
     if response.notices:

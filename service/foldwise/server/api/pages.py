@@ -1,13 +1,14 @@
 """The upload page at /, the explorer at /docs, and how routes say that they also answer in HTML."""
 
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import APIRouter, Request
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from foldwise.report import page
+from foldwise.schemas.selection_request import MetricName
 from foldwise.server.api.handover import hand_over
 
 # A route's `responses`. As a second content type, it would make generated clients' replies a union.
@@ -46,9 +47,9 @@ async def explorer() -> HTMLResponse:
 @router.post("/columns")
 async def list_columns(request: Request) -> JSONResponse:
     """For the page alone, to offer a file's columns in any format without storing it."""
-    return JSONResponse(await hand_over(request, "foldwise.server.tasks.modelling:column_names"))
+    return JSONResponse(await hand_over(request, "foldwise.server.tasks.modelling:columns"))
 
 
 @cache
 def _upload_page() -> bytes:
-    return page.render("upload.html")
+    return page.render("upload/page.html", metric_names=get_args(MetricName))

@@ -12,7 +12,7 @@ from foldwise.operations.evaluate import evaluate
 from foldwise.operations.predict import predict
 from foldwise.operations.report import report_on
 from foldwise.operations.select import Selection, select
-from foldwise.planning.target import target_name
+from foldwise.planning.target import target_name, two_classes
 from foldwise.report.diagnostics import bias_variance_page, learning_curve_page
 from foldwise.report.evaluation import evaluation_text
 from foldwise.report.media import CSV, HTML, TEXT, prefers
@@ -90,8 +90,12 @@ def store_dataset(link: Link, upload: Upload) -> tuple[str, Reply]:
     return description.id, reply(description)
 
 
-def column_names(link: Link, upload: Upload) -> list[str]:
-    return [column.name for column in read(link, upload, DatasetSpec).dataset.columns]
+def columns(link: Link, upload: Upload) -> list[dict[str, object]]:
+    table = read(link, upload, DatasetSpec).dataset
+    return [
+        {"name": own.name, "kind": own.kind, "two_classes": two_classes(table, own.name)}
+        for own in table.columns
+    ]
 
 
 def select_and_save(
