@@ -1,83 +1,130 @@
-"""Peak memory on large tables, each selection in a process of its own.
+"""What a worker declares for a request, against the memory and processor time that it then takes.
 
 python -m benchmarks.memory [part of a row's name …]
+
+Needs Linux. Each request runs as on a server, in a fresh copy of a warm process.
 """
 
-import resource
+import json
+import re
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
+from types import SimpleNamespace
 
-import numpy as np
+from benchmarks.common import print_header, print_row
+from benchmarks.shapes import READING, WORK, as_body
+from foldwise import memory, parallel
+from foldwise.errors import FoldwiseError
+from foldwise.server.compute.messages import SMALL_BYTES, Upload
+from foldwise.server.compute.spool import Spool
+from foldwise.server.compute.worker import preload_workers
+from foldwise.server.compute.worker_main import Link
+from foldwise.server.settings import Settings
+from foldwise.server.tasks import modelling
+from foldwise.server.tasks.exchange import store_of
 
-from benchmarks.common import CORES, print_header, print_row
-from foldwise import parallel
-from foldwise.data.table import Column, Table
-from foldwise.limits import Limits
-from foldwise.operations.context import Context
-from foldwise.operations.select import select
-from foldwise.schemas.selection_request import SelectionSpec
-from foldwise.server.tasks.warm_up import warm_up
-
-RIDGE = {"models": [{"family": "ridge"}]}
-LOO, UNASSESSED = {"validation": {"method": "loo"}}, {"assessment": {"method": "none"}}
-KERNEL = {"models": [{"family": "kernel_ridge", "sigmas": [3, 6]}], **UNASSESSED}
-# Rows, features, whether the target is a class, and the request.
-ROWS = {
-    "Ridge, 5-fold, nested, mse": (10**6, 50, False, RIDGE),
-    "Ridge, LOO, nested, mae": (10**6, 50, False, RIDGE | LOO | {"metric": "mae"}),
-    "Ridge, holdout, nested, rmse": (
-        10**6,
-        50,
-        False,
-        RIDGE | {"validation": {"method": "holdout"}, "metric": "rmse"},
-    ),
-    "Ridge, forward, nested, mse": (
-        10**6,
-        50,
-        False,
-        RIDGE | {"validation": {"method": "forward", "order_by": "x0"}},
-    ),
-    "Ridge, 5-fold, nested, auc": (10**6, 50, True, RIDGE),
-    "Ridge, LOO, nested, auc": (10**6, 50, True, RIDGE | LOO),
-    "Ridge, LOO, nested, f1": (10**6, 50, True, RIDGE | LOO | {"metric": "f1"}),
-    "Ridge, LOO, nested, average_precision": (
-        10**6,
-        50,
-        True,
-        RIDGE | LOO | {"metric": "average_precision"},
-    ),
-    "Nyström, LOO, 2 σ": (200_000, 20, False, KERNEL | LOO),
-    "Nyström, 5-fold, 2 σ": (200_000, 20, False, KERNEL),
-}
+MIB = 2**20
 
 
-def peak_bytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+class Recorder(Link):
+    """Notes what a task declares, in place of asking a server."""
+
+    def __init__(self, settings):
+        super().__init__(settings, SimpleNamespace(send=lambda _: None, receive=lambda: True))
+        self.seconds = self.size = 0
+
+    def expect(self, seconds):
+        self.seconds = seconds
+
+    def claim(self, size):
+        self.size = max(self.size, size)
+        super().claim(size)
 
 
-def measure(rows, features, classifies, request):
-    parallel.use_cores(CORES)
-    warm_up()
-    idle, values = peak_bytes(), np.random.default_rng(0).normal(size=(rows, features + 1))
-    values[:, -1] += values[:, 0] + np.sin(values[:, 1])
-    if classifies:
-        values[:, -1] = values[:, -1] > 0
-    names = [*(f"x{j}" for j in range(features)), "y"]
-    table = Table(tuple(Column(name, "numeric") for name in names), values, default_target="y")
-    start = time.perf_counter()
-    select(SelectionSpec.model_validate(request), table, None, Context(Limits(max_cells=10**8)))
-    return time.perf_counter() - start, peak_bytes() - idle, values.nbytes
+def run(link, task, body, accept=None):
+    content, *headers = body
+    with memory.accounting(link.settings.max_memory_bytes, link.claim):
+        return getattr(modelling, task)(link, Upload(content, *headers, "", accept))
+
+
+def body_of(case, settings):
+    link, options = Recorder(settings), case.options
+    if case.trained_on:
+        trained = case.trained_on._replace(options=case.trained_on.options | {"save_model": True})
+        content, *headers = body_of(trained, settings)
+        reply = run(link, "selection", (Spool(content), *headers))
+        options = {"model_id": json.loads(b"".join(reply.content.chunks()))["model_id"]}
+    if case.form != "stored":
+        return as_body(case.table(), case.form, options)
+    content, *headers = as_body(case.table(), "parquet", {})
+    dataset_id, _ = run(link, "store_dataset", (Spool(content), *headers))
+    return json.dumps({"dataset": {"id": dataset_id}, **options}).encode(), None, None
+
+
+def prepare(case, settings):
+    content, *headers = body_of(case, settings.model_copy(update={"max_memory_bytes": 2**40}))
+    (settings.data_dir / "body").write_bytes(content)
+    return headers
+
+
+def status(field):
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def measure(case, settings, headers):
+    """The peak is over that of an idle worker, and counts mapped data but not libraries' code."""
+    parallel.use_cores(settings.workers)
+    store_of(settings).list_datasets("", 1)
+    link, body = Recorder(settings), Spool()
+    with (settings.data_dir / "body").open("rb") as file:
+        while chunk := file.read(2**16):
+            body.write(chunk)
+    idle, start, refusal = status("RssAnon"), time.process_time(), None
+    try:
+        run(link, case.task, (body, *headers), case.accept)
+    except FoldwiseError as error:
+        refusal = error.code
+    seconds, peak = time.process_time() - start, status("VmHWM") - status("RssFile") - idle
+    return SimpleNamespace(
+        body=body.size,
+        peak=peak,
+        declared=max(link.size, SMALL_BYTES),
+        seconds=seconds,
+        expected=link.seconds,
+        refusal=refusal,
+    )
+
+
+def measured(cases, **settings):
+    """Each case's name, and what it declared and took."""
+    preload_workers(["foldwise.server.tasks.preload", "benchmarks.shapes"])
+    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
+        for name, case in cases.items():
+            with tempfile.TemporaryDirectory() as folder:
+                own = Settings(data_dir=folder, timeout_seconds=1e6, **settings)
+                headers = pool.submit(prepare, case, own).result()
+                yield name, pool.submit(measure, case, own, headers).result()
+
+
+def chosen(cases):
+    words = sys.argv[1:] or [""]
+    return {name: case for name, case in cases.items() if any(word in name for word in words)}
+
+
+def sizes(found):
+    ratio = found.refusal or f"{found.declared / found.peak:.1f}×"
+    return f"{found.peak / MIB:,.0f}", f"{found.declared / MIB:,.0f}", ratio
 
 
 if __name__ == "__main__":
-    print_header("Work", "Table", "Time", "Peak over an idle worker, table included", "In tables")
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for name, row in ROWS.items():
-            if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
-                seconds, peak, size = pool.submit(measure, *row).result()
-                shape = f"{row[0]:,} × {row[1]}"
-                print_row(
-                    name, shape, f"{seconds:.1f} s", f"{peak / 1e6:,.0f} MB", f"{peak / size:.1f}×"
-                )
+    print_header("Storing", "Body, MiB", "Peak", "Declared", "Ratio")
+    for name, found in measured(chosen(READING)):
+        print_row(name, f"{found.body / MIB:.1f}", *sizes(found))
+    print_header("Work", "Peak, MiB", "Declared", "Ratio", "Processor, s", "Estimated", "Ratio")
+    for name, found in measured(chosen(WORK)):
+        times = f"{found.seconds:.2f}", f"{found.expected:.2f}"
+        print_row(name, *sizes(found), *times, f"{found.expected / found.seconds:.1f}×")
