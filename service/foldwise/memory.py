@@ -64,3 +64,14 @@ def hold(size: float, advice: str = SEND_LESS, pointer: str | None = None) -> No
     if account := _account.get():
         need(size, advice, pointer)
         account.held += size
+
+
+@contextmanager
+def borrowing(size: float) -> Iterator[None]:
+    """Like `hold`, until this block ends. What the block itself holds stays held."""
+    hold(size)
+    try:
+        yield
+    finally:
+        if account := _account.get():
+            account.held -= size

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise import memory
 from foldwise.data.arrays import Floats, Ints
 from foldwise.errors import UnusableError, quoted, suggestion
 from foldwise.fields import Notice
@@ -31,6 +32,7 @@ MISSING_MARKERS = frozenset(
     ["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null"]
 )
 BOOLEANS = {"false": False, "true": True}
+_BYTES_A_ROW, _BYTES_A_LABEL = 64, 800  # While a column is read as labels.
 _DECIMAL = re.compile(r"(-?)([0-9]{1,400})(?:\.([0-9]{1,400}))?")
 
 
@@ -214,6 +216,7 @@ class Table:
 
     def _distinct_cells(self, column: Column) -> tuple[list[Label], Ints]:
         """The cells as written, numbers first and ascending, and each row's index among them."""
+        memory.need(scratch := _BYTES_A_ROW * self.row_count)
         values = self.values[:, self.positions[column.name]]
         spellings = column.spellings
         if spellings is None:
@@ -225,11 +228,13 @@ class Table:
         for spelling in np.unique(spellings[is_number]).tolist():
             rows = is_number & (spellings == spelling)
             numbers, inverse = np.unique(values[rows], return_inverse=True)
+            memory.need(scratch + _BYTES_A_LABEL * (len(cells) + len(numbers)))
             codes[rows] = len(cells) + inverse
             cells += [spelled(number, spelling) for number in numbers.tolist()]
 
         rows = spellings > 0
         words, inverse = np.unique(spellings[rows], return_inverse=True)
+        memory.need(scratch + _BYTES_A_LABEL * (len(cells) + len(words)))
         codes[rows] = len(cells) + inverse
         return cells + [self.words[word - 1] for word in words.tolist()], codes
 

@@ -4,9 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.data.table import Table
 from foldwise.errors import TooLargeError
+from foldwise.ingest.words import Words
 from foldwise.limits import Limits, check_cells
 
+CELL_BYTES = 12  # Its value and its spelling.
+
+_COLUMN_BYTES = 500
 _CACHED_BYTES = 2**18
 
 
@@ -15,6 +20,13 @@ def count_of(byte: int, text: Any) -> int:
     array = np.frombuffer(text, np.uint8)
     starts = range(0, len(array), _CACHED_BYTES)
     return sum(int(np.count_nonzero(array[at : at + _CACHED_BYTES] == byte)) for at in starts)
+
+
+def table_bytes(table: Table) -> int:
+    """Spellings share one array, so a few columns of words may take room for all."""
+    spelled = len(table.words) > 0 or any(column.spellings is not None for column in table.columns)
+    words = table.words.nbytes if isinstance(table.words, Words) else 0
+    return table.values.nbytes * (2 + spelled) // 2 + words + _COLUMN_BYTES * len(table.columns)
 
 
 def check_bytes(count: int, what: str, limits: Limits, pointer: str | None) -> None:

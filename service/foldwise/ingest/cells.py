@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Form, Label, Mark, Spellings
 from foldwise.fields import Notice
+from foldwise.ingest.words import Speller, Words
 
 EXACT_INTEGERS = 2**53  # From here on, a float cannot tell an id from the next.
 
@@ -28,7 +28,7 @@ class Cells:
     names: list[str]
     values: Floats  # rows × columns, NaN where a cell is empty or a word.
     spellings: Spellings  # rows × columns.
-    words: list[Label]
+    words: Words
     form: Form
     decimal_mark: Mark | None = None  # By which its plain numbers were read.
     default_target: str | None = None
@@ -39,25 +39,8 @@ class Cells:
     empty_rows: tuple[int, ...] = ()
 
 
-class Numbering(dict[Any, int]):
-    """Counts from 1, in the order in which things are first seen."""
-
-    def __missing__(self, key: Label) -> int:
-        self[key] = len(self) + 1
-        return len(self)
-
-    def of(self, keys: Iterable[Label]) -> Spellings:
-        return np.fromiter(map(self.__getitem__, keys), np.int32)
-
-    def adopt(self, spellings: Spellings, words: list[str]) -> None:
-        """Renumber spellings that count among their own `words`."""
-        if words:
-            is_word = spellings > 0
-            spellings[is_word] = self.of(words)[spellings[is_word] - 1]
-
-
 def read_scalars(
-    scalars: Iterable[Label | None], words: Numbering, mark: str = "."
+    scalars: Iterable[Label | None], words: Speller, mark: str = "."
 ) -> tuple[Floats, Spellings]:
     """Cells of JSON's types. `mark` is the decimal mark of numbers written as strings."""
     cells = np.fromiter(scalars, object)
@@ -78,7 +61,7 @@ def read_scalars(
 
 def read_texts(
     texts: pa.StringArray, mark: str | None, *, quoted: bool
-) -> tuple[Floats, Spellings, list[str]]:
+) -> tuple[Floats, Spellings, pa.StringArray]:
     """Values, spellings and words. A number stays a word unless `spelled` can write it again."""
     _, offsets, content = texts.buffers()
     ends = np.frombuffer(offsets, np.int32)[: len(texts) + 1].astype(np.intp)
@@ -113,7 +96,7 @@ def read_texts(
     rest = np.flatnonzero(is_filled & ~is_plain)
     words = texts.take(rest).dictionary_encode()
     values[rest], spellings[rest] = np.nan, np.asarray(words.indices) + 1
-    return values, spellings, words.dictionary.to_pylist()
+    return values, spellings, words.dictionary
 
 
 def _as_floats(texts: pa.StringArray, wanted: NDArray[np.bool_]) -> Floats:

@@ -18,11 +18,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from foldwise import memory
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Spellings
 from foldwise.errors import UnparseableError, UnusableError
-from foldwise.ingest.bounds import check_shape, count_of
-from foldwise.ingest.cells import Numbering, read_texts
+from foldwise.ingest.bounds import CELL_BYTES, check_shape, count_of
+from foldwise.ingest.cells import read_texts
+from foldwise.ingest.words import Speller
 from foldwise.limits import Limits
 from foldwise.parallel import core_count, parallel_map
 from foldwise.wording import counted
@@ -32,6 +34,8 @@ _BLOCK_BYTES_A_COLUMN = 2**11  # Arrow pays for each column of each block.
 _ONE_BLOCK = 2**31 - 1
 _CELLS_AT_ONCE = 2**16
 _TAIL_BYTES = 2**10
+_TILES_AT_ONCE = 32
+_BYTES_A_COLUMN, _BYTES_A_CORE = 12 * 2**10, 8 * 2**20  # What Arrow takes beside the cells.
 
 # The limit on a cell belongs to the module, so raising it on a copy leaves other users' alone.
 _spec = find_spec("_csv")
@@ -61,7 +65,7 @@ def lines_of(text: bytes, limits: Limits, pointer: str) -> Iterator[str]:
 
 
 def read_rows(
-    text: bytes, layout: Layout, words: Numbering, limits: Limits, pointer: str
+    text: bytes, layout: Layout, words: Speller, limits: Limits, pointer: str
 ) -> tuple[Floats, Spellings]:
     body = memoryview(text)[layout.header_bytes :]
     blank_end = re.search(rb"(?:\A|[\r\n])([\r\n ]*)\Z", body[-_TAIL_BYTES:])
@@ -70,15 +74,27 @@ def read_rows(
     check_shape(line_count, layout.width, limits, pointer)
     has_quotes = text.find(b'"', layout.header_bytes) >= 0
     block_bytes = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * layout.padded_width)
+    cells = (line_count + 1) * layout.padded_width
+    in_arrow = len(body) + 4 * cells + _BYTES_A_COLUMN * layout.padded_width
+    in_arrow += min(4 * len(body), core_count() * max(_BYTES_A_CORE, 2 * block_bytes))
+    memory.hold(CELL_BYTES * cells)
+    memory.need(in_arrow)
     table = None
     if not has_quotes or _are_quotes_regular(body, layout.separator, block_bytes):
         with suppress(pa.ArrowInvalid):
             table = _split(body, layout, block_bytes, has_quotes)
     if table is None or any(map(_is_used, table.columns[layout.width :])):
+        memory.need(in_arrow := 2 * in_arrow + len(body) + cells)
+        table = None
         tidy = _tidied(body, layout, limits, pointer)
         table = _split(tidy, layout, _ONE_BLOCK, has_quotes=True)
     check_shape(table.num_rows, layout.width, limits, pointer)
-    return _as_cells(table.select(range(layout.width)), layout.decimal_mark, words)
+    with memory.borrowing(in_arrow):
+        found = _as_cells(table.select(range(layout.width)), layout.decimal_mark, words)
+    del table
+    if len(body) > _BLOCK_BYTES:
+        pa.mimalloc_memory_pool().release_unused()
+    return found
 
 
 def _split(body: memoryview, layout: Layout, block_bytes: int, has_quotes: bool) -> pa.Table:
@@ -97,6 +113,8 @@ def _split(body: memoryview, layout: Layout, block_bytes: int, has_quotes: bool)
             ignore_empty_lines=layout.is_double_spaced,
         ),
         pyarrow.csv.ConvertOptions(check_utf8=False, default_column_type=pa.string()),
+        # Each column first reserves its whole block, and glibc never reuses that address space.
+        memory_pool=pa.mimalloc_memory_pool(),
     )
 
 
@@ -106,13 +124,17 @@ def _is_used(column: pa.ChunkedArray) -> bool:
 
 def _are_quotes_regular(body: memoryview, separator: str, block_bytes: int) -> bool:
     """Whether quotes come in pairs, each with a cell's edge or another quote on its outside."""
-    characters = np.frombuffer(body, np.uint8)
-    quotes = np.flatnonzero(characters == ord('"'))
-    block_ends = np.arange(block_bytes - 1, len(body), block_bytes)
-    if (quotes.searchsorted(block_ends[characters[block_ends] == ord("\r")]) % 2).any():
-        return False  # Arrow loses the LF of a quoted CRLF that two blocks share.
-    outside = characters.take(np.append(quotes[::2] - 1, quotes[1::2] + 1), mode="clip")
-    return len(quotes) % 2 == 0 and bool(np.isin(outside, list(f'{separator}"\r\n'.encode())).all())
+    characters, seen = np.frombuffer(body, np.uint8), 0
+    edges = list(f'{separator}"\r\n'.encode())
+    for start in range(0, len(body), block_bytes):
+        block = characters[start : start + block_bytes]
+        quotes = start + np.flatnonzero(block == ord('"'))
+        beside = np.append(quotes[seen % 2 :: 2] - 1, quotes[1 - seen % 2 :: 2] + 1)
+        if (seen := seen + len(quotes)) % 2 and block[-1] == ord("\r"):
+            return False  # Arrow loses the LF of a quoted CRLF that two blocks share.
+        if not np.isin(characters.take(beside, mode="clip"), edges).all():
+            return False
+    return seen % 2 == 0
 
 
 def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> memoryview:
@@ -125,7 +147,7 @@ def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> m
         skipinitialspace=True,
         strict=True,
     )
-    tidy = io.StringIO()
+    tidy = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
     writer = csv.writer(tidy, delimiter=layout.separator)
     line = layout.header_lines + 1
     try:
@@ -148,10 +170,10 @@ def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> m
             'Inside a quoted cell, write a quote as "".'
         )
         raise UnparseableError("invalid_file", detail, pointer) from None
-    return memoryview(tidy.getvalue().encode())
+    return tidy.detach().getbuffer()
 
 
-def _as_cells(table: pa.Table, mark: str | None, words: Numbering) -> tuple[Floats, Spellings]:
+def _as_cells(table: pa.Table, mark: str | None, words: Speller) -> tuple[Floats, Spellings]:
     values, spellings = np.empty(table.shape), np.zeros(table.shape, np.int32)
     tiles, top = [], 0
     for batch in filter(len, table.to_batches()):
@@ -160,7 +182,7 @@ def _as_cells(table: pa.Table, mark: str | None, words: Numbering) -> tuple[Floa
             tiles.append((np.s_[top : top + len(batch), left : left + step], columns))
         top += len(batch)
 
-    def read(tile: tuple[tuple[slice, slice], list[pa.Array]]) -> list[str]:
+    def read(tile: tuple[tuple[slice, slice], list[pa.Array]]) -> pa.StringArray:
         place, columns = tile
         texts = pc.ascii_trim(pa.concat_arrays(columns[place[1]]), " \t")
         numbers, own, found = read_texts(texts, mark, quoted=False)
@@ -169,6 +191,8 @@ def _as_cells(table: pa.Table, mark: str | None, words: Numbering) -> tuple[Floa
             spellings[place] = own.reshape(-1, len(columns[0])).T
         return found
 
-    for (place, _), found in zip(tiles, parallel_map(read, tiles), strict=True):
-        words.adopt(spellings[place], found)
+    for start in range(0, len(tiles), _TILES_AT_ONCE):
+        some = tiles[start : start + _TILES_AT_ONCE]
+        for (place, _), found in zip(some, parallel_map(read, some), strict=True):
+            words.adopt(spellings[place], found)
     return values, spellings

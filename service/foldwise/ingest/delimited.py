@@ -1,6 +1,7 @@
 """CSV and TSV files: their first lines show the separator, the header and the decimal mark."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
@@ -8,11 +9,13 @@ from itertools import islice
 import charset_normalizer
 import numpy as np
 
+from foldwise import memory
 from foldwise.errors import UnsupportedFormatError, quoted
 from foldwise.fields import Notice, notice
-from foldwise.ingest.cells import Cells, Numbering
+from foldwise.ingest.cells import Cells
 from foldwise.ingest.csv_rows import Layout, lines_of, own_csv, read_rows
 from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, find_header, with_empty_rows_marked
+from foldwise.ingest.words import Speller
 from foldwise.limits import Limits
 
 _SEPARATORS = "\t;|,"  # Ties go to the first: commas also turn up inside numbers and text.
@@ -21,6 +24,8 @@ _NAME_ENCODING = "To say how it is encoded, set 'encoding', such as to utf-8, cp
 
 
 def as_utf8(content: bytes, encoding: str | None, pointer: str) -> tuple[bytes, list[Notice]]:
+    # Python widens a whole string to suit its widest character.
+    memory.need(len(content) * (1 if content.isascii() and not encoding else 6))
     if encoding:
         text = content.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
         problem = f"Some bytes are not {quoted(encoding)} text, and were read as \ufffd"
@@ -37,6 +42,8 @@ def as_utf8(content: bytes, encoding: str | None, pointer: str) -> tuple[bytes, 
     if found is None:
         detail = f"The file is not Parquet, xlsx, or text in a usual encoding. {_NAME_ENCODING}"
         raise UnsupportedFormatError("unsupported_file", detail, pointer)
+    if found.encoding == "utf_8":
+        return content.removeprefix(BOM_UTF8), []
     if found.encoding != "cp1252":
         return found.output(), []
     problem = "The file is not valid UTF-8, so it was read as Windows-1252"
@@ -56,6 +63,7 @@ def _encoding_notices(text: bytes, doubtful: bytes, problem: str) -> list[Notice
 
 def read_delimited(content: bytes, encoding: str | None, limits: Limits, pointer: str) -> Cells:
     text, notices = as_utf8(content, encoding, pointer)
+    memory.hold(len(text) * (text is not content))
     lines = _head_lines(text, limits, pointer)
     separator, head, line_counts = _split_head(lines)
     header, of_header = find_header(head, pointer)
@@ -72,8 +80,8 @@ def read_delimited(content: bytes, encoding: str | None, limits: Limits, pointer
     widths = len(names), max(_usual_width(rows), len(names))
     is_spaced = _is_double_spaced(head[header:])
     layout = Layout(separator, mark, *widths, len(above), len("".join(above).encode()), is_spaced)
-    values, spellings = read_rows(text, layout, words := Numbering(), limits, pointer)
-    cells = Cells(names, values, spellings, list(words), "text_file", mark)
+    values, spellings = read_rows(text, layout, words := Speller(), limits, pointer)
+    cells = Cells(names, values, spellings, words.finish(spellings), "text_file", mark)
     cells.notices, cells.is_mark_assumed = notices + of_header, not shown
     return with_empty_rows_marked(cells)
 

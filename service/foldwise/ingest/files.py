@@ -8,6 +8,7 @@ from pathlib import PureWindowsPath
 
 import pyarrow as pa
 
+from foldwise import memory
 from foldwise.data.table import Table
 from foldwise.errors import UnparseableError, UnsupportedFormatError
 from foldwise.ingest.bounds import check_bytes
@@ -21,7 +22,7 @@ from foldwise.ingest.totals import without_totals
 from foldwise.ingest.workbook import read_workbook
 from foldwise.limits import Limits
 
-_MOST_GZIP_RATIO = 1032
+_GZIP_BLOCK_BYTES = 2**20
 _START_BYTES = 512
 _LONGEST_NAME = 255
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')  # An object, or an array of records.
@@ -48,6 +49,7 @@ def read_file(
         content = bytes(content)
         if content.startswith(b"\x1f\x8b"):
             content = gunzip(content, limits, pointer)
+            memory.hold(len(content))
         if _JSON.match(content):
             return split_object(content, DATASET_KEYS, limits, pointer)
         cells = _read_cells(content, encoding, limits, pointer)
@@ -73,11 +75,13 @@ def shown_name(path: bytes) -> str | None:
 
 def gunzip(content: Buffer, limits: Limits, pointer: str | None) -> bytes:
     """Stops at the limit, whatever size the data claims."""
-    most = min(limits.max_body_bytes, _MOST_GZIP_RATIO * len(content))
+    memory.need(2 * len(content))
+    file, decoded = gzip.GzipFile(fileobj=io.BytesIO(content)), io.BytesIO()
     try:
-        decoded = gzip.GzipFile(fileobj=io.BytesIO(content)).read(most + 1)
+        while decoded.write(file.read(_GZIP_BLOCK_BYTES)):
+            check_bytes(decoded.tell(), "The gzip data", limits, pointer)
+            memory.need(2 * len(content) + decoded.tell())
     except (OSError, EOFError, zlib.error):
         detail = "The gzip data is damaged or cut short. Compress it again, or send it plain."
         raise UnparseableError("invalid_gzip", detail, pointer) from None
-    check_bytes(len(decoded), "The gzip data", limits, pointer)
-    return decoded
+    return decoded.getvalue()

@@ -7,17 +7,21 @@ import msgspec
 import numpy as np
 from msgspec import Raw
 
+from foldwise import memory
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Label, Spellings, Table
 from foldwise.errors import UnusableError
-from foldwise.ingest.bounds import check_shape, count_of
-from foldwise.ingest.cells import Cells, Numbering, read_scalars
+from foldwise.ingest.bounds import CELL_BYTES, check_shape, count_of
+from foldwise.ingest.cells import Cells, read_scalars
 from foldwise.ingest.json_rows import ARRAYS, RECORDS, first_fault, read_pieces
 from foldwise.ingest.json_text import DATASET_FORMS, DATASET_KEYS, UNREADABLE, Members, split_object
 from foldwise.ingest.kinds import typed_table
 from foldwise.ingest.totals import without_totals
+from foldwise.ingest.words import Numbering, Speller
 from foldwise.limits import Limits, check_cells
 from foldwise.wording import counted
+
+_BYTES_A_TARGET = 120  # Targets are all decoded at once.
 
 
 def table_from(dataset: dict[str, Any]) -> Table:
@@ -30,9 +34,9 @@ def table_from(dataset: dict[str, Any]) -> Table:
 def read_json_dataset(members: Members, limits: Limits, pointer: str) -> Table:
     given = {key for key, text in members.items() if not is_null(text)} - {"index"}
     if given == {"columns", "data"}:
-        names, words = _names(members["columns"], limits, f"{pointer}/columns"), Numbering()
-        grid = _grid(members["data"], len(names), words, limits, f"{pointer}/data")
-        cells = Cells(names, *grid, list(words), "table")
+        names, words = _names(members["columns"], limits, f"{pointer}/columns"), Speller()
+        values, spellings = _grid(members["data"], len(names), words, limits, f"{pointer}/data")
+        cells = Cells(names, values, spellings, words.finish(spellings), "table")
     elif given == {"records"}:
         cells = _records(members["records"], limits, f"{pointer}/records")
     elif given in ({"X"}, {"X", "y"}):
@@ -64,10 +68,11 @@ def _names(array: Raw, limits: Limits, pointer: str) -> list[str]:
 
 
 def _grid(
-    array: Raw, width: int | None, words: Numbering, limits: Limits, pointer: str
+    array: Raw, width: int | None, words: Speller, limits: Limits, pointer: str
 ) -> tuple[Floats, Spellings]:
     """Rows of one width: the first row's, if none is given."""
     room = _most_cells(array, limits, pointer)
+    memory.hold(CELL_BYTES * room)
     values, spellings = np.empty(room), np.zeros(room, np.int32)
     authority = "the first has" if width is None else "'columns' names"
     height = size = 0
@@ -89,31 +94,33 @@ def _grid(
 
 
 def _records(array: Raw, limits: Limits, pointer: str) -> Cells:
-    _most_cells(array, limits, pointer)
-    names, words, height, found = Numbering(), Numbering(), 0, []
+    memory.hold((CELL_BYTES + 8) * _most_cells(array, limits, pointer))
+    names, words, height, found = Numbering(), Speller(), 0, []
     for piece in read_pieces(array, RECORDS, words, limits, pointer):
         columns = names.of(chain.from_iterable(piece.rows)) - 1
         found.append((height, piece.widths, columns, piece.values, piece.spellings))
         check_shape(height := height + len(piece.rows), len(names), limits, pointer)
 
     shape = height, len(names)
+    memory.hold(CELL_BYTES * height * len(names))
     values, spellings = np.full(shape, np.nan), np.zeros(shape, np.int32)
     for top, widths, columns, numbers, own in found:
         places = np.repeat((top + np.arange(len(widths))) * len(names), widths) + columns
         values.put(places, numbers)
         if own is not None:
             spellings.put(places, own)
-    return Cells(list(names), values, spellings, list(words), "records")
+    return Cells(list(names), values, spellings, words.finish(spellings), "records")
 
 
 def _matrix(x: Raw, y: Raw | None, limits: Limits, pointer: str) -> Cells:
-    values, spellings = _grid(x, None, words := Numbering(), limits, f"{pointer}/X")
+    values, spellings = _grid(x, None, words := Speller(), limits, f"{pointer}/X")
     names = [f"x{position}" for position in range(values.shape[1])]
     if y is None:
-        return Cells(names, values, spellings, list(words), "matrix")
+        return Cells(names, values, spellings, words.finish(spellings), "matrix")
 
     check_shape(len(values), len(names) + 1, limits, pointer)
-    _most_cells(y, limits, f"{pointer}/y")
+    count = _most_cells(y, limits, f"{pointer}/y")
+    memory.need(CELL_BYTES * values.size + _BYTES_A_TARGET * count + 4 * len(y))
     try:
         target, own = read_scalars(msgspec.json.decode(y, type=list[Label | None]), words)
     except UNREADABLE:
@@ -123,4 +130,5 @@ def _matrix(x: Raw, y: Raw | None, limits: Limits, pointer: str) -> Cells:
         detail = f"'X' has {rows} but 'y' has {len(target):,}. Send one for each."
         raise UnusableError("ragged_row", detail, f"{pointer}/y")
     values, spellings = np.column_stack([values, target]), np.column_stack([spellings, own])
-    return Cells([*names, "y"], values, spellings, list(words), "matrix", default_target="y")
+    found = words.finish(spellings)
+    return Cells([*names, "y"], values, spellings, found, "matrix", default_target="y")

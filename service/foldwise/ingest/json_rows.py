@@ -18,15 +18,18 @@ import numpy as np
 from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import decode
 
+from foldwise import memory
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Label, Spellings, escaped
 from foldwise.errors import UnusableError
 from foldwise.ingest.bounds import check_shape, count_of
-from foldwise.ingest.cells import EXACT_INTEGERS, Numbering, read_scalars
+from foldwise.ingest.cells import EXACT_INTEGERS, read_scalars
 from foldwise.ingest.json_text import UNREADABLE
+from foldwise.ingest.words import Speller
 from foldwise.limits import Limits
 
 _PIECE_BYTES = 2**18
+_OBJECTS_A_BYTE, _COPIES_OF_TEXT, _BYTES_A_ROW = 30, 10, 72
 _REST_OF_STRING = rb'(?:[^"\\]++|\\.)*+"'
 
 
@@ -48,13 +51,14 @@ class Piece(NamedTuple):
 
 
 def read_pieces(
-    array: Raw, form: RowForm, words: Numbering, limits: Limits, pointer: str
+    array: Raw, form: RowForm, words: Speller, limits: Limits, pointer: str
 ) -> Iterator[Piece]:
     """`array` is known to be valid JSON."""
     text, done = memoryview(array)[1:-1], 0
     while text:
         for end in _possible_ends(text, form.closer):
             check_shape(0, count_of(ord(","), text[_PIECE_BYTES:end]), limits, pointer)
+            memory.need(_OBJECTS_A_BYTE * min(end, _PIECE_BYTES) + _COPIES_OF_TEXT * end)
             try:
                 piece = _piece(part := b"".join([b"[", text[:end], b"]"]), form, words)
                 break
@@ -81,7 +85,7 @@ def _possible_ends(text: memoryview, closer: bytes) -> Iterator[int]:
         yield found.end()
 
 
-def _piece(text: bytes, form: RowForm, words: Numbering) -> Piece:
+def _piece(text: bytes, form: RowForm, words: Speller) -> Piece:
     def decoded(kind: Any) -> tuple[list[Any], Ints, list[Any]]:
         rows = decode(text, type=kind)
         cells: list[Any] = reduce(iadd, map(dict.values, rows) if form is RECORDS else rows, [])
@@ -111,6 +115,7 @@ def _check_keys(text: bytes, widths: Ints, done: int, pointer: str) -> None:
 
 def first_fault(array: Raw, form: RowForm | None, pointer: str, start: int = 0) -> UnusableError:
     """Why an array of rows, or with no `form` of cells, cannot be decoded."""
+    memory.need(_BYTES_A_ROW * count_of(form.closer[-1] if form else ord(","), array))
     for index, row in enumerate(decode(array, type=list[Raw])[start:], start):
         place = f"{pointer}/{index}"
         cells: Any = {None: row}

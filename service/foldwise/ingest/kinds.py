@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.data.arrays import Bools, Floats
+from foldwise import memory
+from foldwise.data.arrays import Bools, Floats, blocks
 from foldwise.data.table import (
     BadCell,
     Column,
     Form,
-    Label,
     Mark,
     Notation,
     Spellings,
@@ -20,7 +20,8 @@ from foldwise.data.table import (
 )
 from foldwise.errors import UnusableError, quoted
 from foldwise.ingest.cells import Cells
-from foldwise.ingest.spellings import SECONDS, Sort, is_sign, read_words, unit_of
+from foldwise.ingest.spellings import SECONDS, Sort, is_sign, read_word, read_words, unit_of
+from foldwise.ingest.words import Words
 
 _PROBLEMS = {
     "not_numeric": "is text, but the column is used as numbers. Send numbers in it.",
@@ -36,6 +37,8 @@ _PROBLEMS = {
 }
 _MOST_UNITS = 3  # With more, the letters after numbers are those of seats or streets.
 _FEW_LEVELS = 12
+_NOTHING = np.array(read_word(""))
+_BYTES_A_ROW, _BYTES_A_LEVEL = 80, 300  # While a column is typed; for a number among its text.
 _MONTH_AND_NUMBER = re.compile(r"\s*[A-Za-z]+\.?-(\d\d)\s*")
 
 
@@ -50,7 +53,7 @@ def typed_table(cells: Cells, pointer: str) -> Table:
         for name in cells.names
     ]
     if cells.words or cells.spellings.any():
-        reader = ColumnReader(cells.words, read_words(["", *cells.words]), cells.form)
+        reader = ColumnReader(cells.words, _lexicon(cells.words), cells.form)
         counts = reader.count_sorts(cells.values, cells.spellings)
         for at in np.flatnonzero(cells.spellings.any(axis=0)).tolist():
             column = Column(cells.names[at], "numeric", cells.spellings[:, at], notation=bare)
@@ -69,6 +72,16 @@ def typed_table(cells: Cells, pointer: str) -> Table:
     )
 
 
+def _lexicon(words: Words) -> Floats:
+    memory.hold((len(words) + 1) * _NOTHING.nbytes)
+    lexicon, done = np.empty((len(words) + 1, len(_NOTHING))), 1
+    lexicon[0] = _NOTHING
+    for batch in words.batches():
+        lexicon[done : done + len(batch)] = read_words(batch)
+        done += len(batch)
+    return lexicon
+
+
 def _check_outline(cells: Cells, pointer: str) -> None:
     if not cells.values.size:
         lacking = "columns" if len(cells.values) else "rows"
@@ -85,17 +98,20 @@ def _check_outline(cells: Cells, pointer: str) -> None:
 class ColumnReader:
     """Reads the words of columns, and writes what they mean into the columns' `values`."""
 
-    words: list[Label]
+    words: Words
     lexicon: Floats  # Each spelling's `Reading`.
     form: Form
 
     def count_sorts(self, values: Floats, spellings: Spellings) -> list[list[int]]:
         """For each column: its plain numbers, and its words of each sort but the missing."""
-        sorts = self.lexicon[:, 0].astype(np.uint8).take(spellings, mode="clip")
+        of_words = self.lexicon[:, 0].astype(np.uint8)
+        present = {*np.unique(of_words).tolist()} - {Sort.MISSING}
         counts = np.zeros((len(Sort), values.shape[1]), np.int32)
-        counts[0] = (~np.isnan(values)).sum(axis=0, dtype=np.int32)
-        for sort in {*np.unique(self.lexicon[:, 0]).astype(int).tolist()} - {Sort.MISSING}:
-            counts[sort] = (sorts == sort).sum(axis=0, dtype=np.int32)
+        for part in blocks(*values.shape):
+            sorts = of_words.take(spellings[part], mode="clip")
+            counts[0] += (~np.isnan(values[part])).sum(axis=0, dtype=np.int32)
+            for sort in present:
+                counts[sort] += (sorts == sort).sum(axis=0, dtype=np.int32)
         found: list[list[int]] = counts.T.tolist()
         return found
 
@@ -105,6 +121,8 @@ class ColumnReader:
         plain, numbers, dates, texts, quantities = counts
         if spellings is None or not (numbers or dates or texts or quantities):
             return column
+        if numbers or dates or quantities or plain:
+            memory.need(_BYTES_A_ROW * len(values))
         is_measure = quantities > 0 and self._is_measure(spellings, sum(counts) == quantities)
         numbers, texts = numbers + quantities * is_measure, texts + quantities * (not is_measure)
         is_mostly_text = 2 * max(plain + numbers, dates) <= sum(counts)
@@ -190,12 +208,13 @@ class ColumnReader:
             at for at, word in enumerate(spellings) if word > 0 and sorts[word] > Sort.NUMBER
         )
         if (is_plain := ~np.isnan(values)).any():
+            memory.need(_BYTES_A_LEVEL * int(is_plain.sum()))
             numbered: dict[tuple[float, int], int] = {}
             plain = zip(values[is_plain].tolist(), spellings[is_plain].tolist(), strict=True)
             first = len(self.words) + 1
             spellings[is_plain] = [numbered.setdefault(own, first + len(numbered)) for own in plain]
             as_text = -1 if self.form == "text_file" else 0
-            self.words.extend(spelled(number, spelling or as_text) for number, spelling in numbered)
+            self.words.others += (spelled(number, own or as_text) for number, own in numbered)
             values[is_plain] = np.nan
         return _fault("not_numeric", row, Sort.NUMBER)
 

@@ -8,9 +8,11 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from foldwise import memory
 from foldwise.data.table import Mark
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
+from foldwise.ingest.bounds import CELL_BYTES
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.spellings import Sort, read_number, read_word
 from foldwise.wording import counted
@@ -104,6 +106,7 @@ def with_empty_rows_marked(cells: Cells) -> Cells:
     """Those after the last filled row are cut off. The rest keep their place."""
     values, spellings = cells.values, cells.spellings
     suspects = np.flatnonzero(np.isnan(values[:, 0]) & (spellings[:, 0] == 0))
+    memory.need(CELL_BYTES * len(suspects) * values.shape[1])
     empty = suspects[np.isnan(values[suspects]).all(axis=1) & ~spellings[suspects].any(axis=1)]
     if not len(empty) or len(cells.names) == 1:  # Alone in its row, it is just a missing cell.
         return cells
@@ -137,6 +140,7 @@ def without_margins(cells: Cells, pointer: str) -> Cells:
         if used:
             message = "An unnamed column was taken as row labels and left out. To use it, name it."
             cells.notices.append(notice("index_column_dropped", message))
+        memory.need(CELL_BYTES * cells.values.size)
         cells = replace(
             cells,
             names=[cells.names[at] for at in kept],

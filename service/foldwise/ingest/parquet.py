@@ -7,17 +7,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from foldwise import memory
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Spellings
 from foldwise.errors import UnparseableError, quoted
 from foldwise.fields import notice
-from foldwise.ingest.bounds import check_bytes, check_shape
-from foldwise.ingest.cells import EXACT_INTEGERS, Cells, Numbering, read_scalars
+from foldwise.ingest.bounds import CELL_BYTES, check_bytes, check_shape
+from foldwise.ingest.cells import EXACT_INTEGERS, Cells, read_scalars
+from foldwise.ingest.words import Speller
 from foldwise.limits import Limits
 from foldwise.parallel import core_count
 
 _JSON = msgspec.json.Encoder(decimal_format="number")
 _TOO_LARGE_FOR_A_FLOAT = "1e999"
+_AT_ONCE = 2**16  # Cells as Python objects.
+_BYTES_A_COLUMN, _BYTES_A_ROW, _BYTES_AN_ENTRY = 8 * 2**10, 40, 80  # The last, of a dictionary.
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -57,11 +61,11 @@ def _read(buffer: pa.Buffer, limits: Limits, pointer: str) -> tuple[pa.Table, li
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     rows = max(metadata.num_rows, sum(group.num_rows for group in groups))
     check_shape(rows, metadata.num_columns, limits, pointer)
-    check_bytes(sum(group.total_byte_size for group in groups), "The file", limits, pointer)
+    check_bytes(encoded := sum(g.total_byte_size for g in groups), "The file", limits, pointer)
     schema = metadata.schema.to_arrow_schema()
     kept = [field for field in schema if _holds_cells(field.type)]
     widths = (field.type.bit_width for field in kept if pa.types.is_primitive(field.type))
-    check_bytes(rows * sum(widths) // 8, "The file", limits, pointer)
+    check_bytes(fixed := rows * sum(widths) // 8, "The file", limits, pointer)
 
     # Text stays a dictionary, however often it repeats. Text stored as differences cannot, and
     # may grow without bound, so it is read in smaller batches.
@@ -73,6 +77,10 @@ def _read(buffer: pa.Buffer, limits: Limits, pointer: str) -> tuple[pa.Table, li
     longest = sum(chunk.total_uncompressed_size for _, chunk in growing) or 1
     batch_rows = max(16, limits.max_body_bytes // longest if growing else rows)
     as_dictionary = list(set(texts) - {at for at, _ in growing})
+    in_text = sum(chunk.total_uncompressed_size for _, chunk in chunks)
+    others = len(kept) - sum(pa.types.is_primitive(field.type) for field in kept)
+    memory.hold(fixed + 4 * rows * others + 2 * in_text + _BYTES_A_COLUMN * len(kept))
+    memory.need(len(buffer) + encoded + 2 * in_text + _BYTES_A_ROW * rows)
     file = pq.ParquetFile(
         pa.BufferReader(buffer),
         metadata=metadata,
@@ -87,6 +95,7 @@ def _read(buffer: pa.Buffer, limits: Limits, pointer: str) -> tuple[pa.Table, li
     ):
         size += batch.get_total_buffer_size() if growing else 0
         check_bytes(size, "The file", limits, pointer)
+        memory.hold(batch.get_total_buffer_size() if growing else 0)
         batches.append(batch)
     table = pa.Table.from_batches(batches) if batches else pa.table({})
     return table, [field.name for field in schema if not _holds_cells(field.type)]
@@ -100,7 +109,13 @@ def _holds_cells(kind: pa.DataType) -> bool:
 
 
 def _as_cells(table: pa.Table) -> Cells:
-    spellings, words, columns = np.zeros(table.shape, np.int32), Numbering(), []
+    # Arrow lends its floats; other columns are converted, and then all are laid out by rows.
+    converted = sum(
+        c.type != pa.float64() or c.null_count > 0 or c.num_chunks > 1 for c in table.columns
+    )
+    rows, width = table.shape
+    memory.hold(rows * (CELL_BYTES * width + 8 * converted + _BYTES_A_ROW))
+    spellings, words, columns = np.zeros(table.shape, np.int32), Speller(), []
     for position, column in enumerate(table.columns):
         numbers, own = _column_cells(column, words)
         columns.append(numbers)
@@ -111,7 +126,7 @@ def _as_cells(table: pa.Table) -> Cells:
         values = np.asarray(pa.record_batch(columns, names).to_tensor())
     kinds = zip(names, table.schema.types, strict=True)
     ticks = {name: _TICKS[kind.unit] for name, kind in kinds if pa.types.is_duration(kind)}
-    cells = Cells(names, values, spellings, list(words), "typed_file")
+    cells = Cells(names, values, spellings, words.finish(spellings), "typed_file")
     cells.ticks, cells.index_names = ticks, _index_names(table.schema)
     return cells
 
@@ -125,13 +140,13 @@ def _index_names(schema: pa.Schema) -> tuple[str, ...]:
     return tuple(name for name in pandas.index_columns if isinstance(name, str))
 
 
-def _column_cells(column: pa.ChunkedArray, words: Numbering) -> tuple[Floats, Spellings | None]:
+def _column_cells(column: pa.ChunkedArray, words: Speller) -> tuple[Floats, Spellings | None]:
     kind = column.type
     if pa.types.is_floating(kind):
         numbers = column.to_numpy().astype(np.float64, copy=False)
         if not (is_infinite := np.isinf(numbers)).any():
             return numbers, None
-        word = np.int32(words[_TOO_LARGE_FOR_A_FLOAT])
+        word = words.of([_TOO_LARGE_FOR_A_FLOAT])[0]
         return np.where(is_infinite, np.nan, numbers), is_infinite * word
     if pa.types.is_duration(kind):
         return column.cast(pa.int64()).to_numpy() / _TICKS[kind.unit], None
@@ -143,19 +158,33 @@ def _column_cells(column: pa.ChunkedArray, words: Numbering) -> tuple[Floats, Sp
             return numbers, None
 
     # Anything else is read as JSON would carry it, once for each distinct cell.
+    step = len(column) + 1 if pa.types.is_dictionary(kind) else _AT_ONCE
+    parts = (column.slice(start, step) for start in range(0, max(len(column), 1), step))
+    values, spellings = zip(*(_as_json_would(part, words) for part in parts), strict=True)
+    return np.concatenate(values), np.concatenate(spellings)
+
+
+def _as_json_would(column: pa.ChunkedArray, words: Speller) -> tuple[Floats, Spellings]:
     distinct, indices = _distinct(column)
-    values, spellings = read_scalars(msgspec.json.decode(_JSON.encode([*distinct, None])), words)
+    values, spellings = np.full(len(distinct) + 1, np.nan), np.zeros(len(distinct) + 1, np.int32)
+    for start in range(0, len(distinct), _AT_ONCE):
+        scalars = msgspec.json.decode(_JSON.encode(distinct.slice(start, _AT_ONCE).to_pylist()))
+        place = slice(start, start + len(scalars))
+        values[place], spellings[place] = read_scalars(scalars, words)
     return values[indices], spellings[indices]
 
 
-def _distinct(column: pa.ChunkedArray) -> tuple[list[Any], Any]:
+def _distinct(column: pa.ChunkedArray) -> tuple[pa.Array, Any]:
     """The distinct cells, and each row's index among them: -1 where it is null."""
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp(column.type.unit))  # In UTC.
     if pa.types.is_temporal(column.type) or column.type == pa.null():
         column = column.cast(pa.large_string())
     if column.type == pa.uuid():
-        return column.to_pylist(), np.arange(len(column))
-    encoded = column.dictionary_encode().unify_dictionaries().combine_chunks()
+        return column.combine_chunks(), np.arange(len(column))
+    encoded = column.dictionary_encode()
+    entries = min(sum(len(chunk.dictionary) for chunk in encoded.chunks), len(column))
+    memory.need(_BYTES_AN_ENTRY * entries + 2 * encoded.get_total_buffer_size())
+    encoded = encoded.unify_dictionaries().combine_chunks()
     encoded.validate(full=True)
-    return encoded.dictionary.to_pylist(), encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()
+    return encoded.dictionary, encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()

@@ -1,5 +1,6 @@
 """From an HTTP body, JSON or multipart, to a validated spec and its tables."""
 
+import mmap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -9,9 +10,10 @@ import msgspec
 from pydantic import BaseModel
 from python_multipart.multipart import parse_options_header
 
+from foldwise import memory
 from foldwise.data.table import Table
 from foldwise.errors import UnsupportedFormatError, UnusableError, quoted
-from foldwise.ingest.bounds import check_bytes
+from foldwise.ingest.bounds import check_bytes, table_bytes
 from foldwise.ingest.files import gunzip, read_file, shown_name
 from foldwise.ingest.form import read_form
 from foldwise.ingest.json_dataset import is_null, read_json_dataset
@@ -41,7 +43,13 @@ class Submission(Generic[Spec]):
 def read_request(
     body: Body, spec_type: type[Spec], limits: Limits, find_dataset: Callable[[str], Table]
 ) -> Submission[Spec]:
-    return _read_members(_members(body, spec_type, limits), spec_type, limits, find_dataset)
+    content = _decoded(body, limits)
+    members, size = _members(content, body.content_type, spec_type, limits), len(content)
+    del content  # A form's parts are copies.
+    if isinstance(body.content, mmap.mmap):
+        body.content.madvise(mmap.MADV_DONTNEED)  # Pages come back only if they are read again.
+    with memory.borrowing(size):
+        return _read_members(members, spec_type, limits, find_dataset)
 
 
 def read_parts(
@@ -73,6 +81,12 @@ def _read_members(
         raise UnusableError("invalid_request", detail, "/dataset")
 
     def table(source: Members | Buffer, pointer: str) -> Table:
+        with memory.stage():
+            found = read_table(source, pointer)
+        memory.hold(table_bytes(found))
+        return found
+
+    def read_table(source: Members | Buffer, pointer: str) -> Table:
         encoding = getattr(spec, "encoding", None)
         found = source if isinstance(source, dict) else read_file(source, encoding, limits, pointer)
         if isinstance(found, Table):
@@ -91,13 +105,16 @@ def _keys(spec_type: type[BaseModel]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(["dataset", *spec_type.model_fields]))
 
 
-def _members(body: Body, spec_type: type[BaseModel], limits: Limits) -> Members:
-    content = _decoded(body, limits)
-    media_type = (body.content_type or "").partition(";")[0].strip().lower()
+def _members(
+    content: Buffer, content_type: str | None, spec_type: type[BaseModel], limits: Limits
+) -> Members:
+    media_type = (content_type or "").partition(";")[0].strip().lower()
     if media_type in _JSON_TYPES or media_type.endswith("+json"):
+        memory.need(len(content))
         return split_object(content, _keys(spec_type), limits, "")
     if media_type == "multipart/form-data":
-        boundary = parse_options_header(body.content_type)[1].get(b"boundary", b"")
+        boundary = parse_options_header(content_type)[1].get(b"boundary", b"")
+        memory.need(2 * len(content))
         return read_form(content, boundary, spec_type, limits)
     detail = (
         f"The content type {quoted(media_type)} is not read. Send application/json, "

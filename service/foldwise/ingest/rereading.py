@@ -5,12 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise import memory
 from foldwise.data.arrays import Floats
 from foldwise.data.table import Column, Label, Spellings, Table, level_key
 from foldwise.errors import quoted
 from foldwise.ingest.kinds import ColumnReader
 from foldwise.ingest.spellings import SECONDS, is_sign, read_word, read_words, unit_key
+from foldwise.ingest.words import Words
 from foldwise.model.inputs import NumericInput
+
+_BYTES_A_WORD = 33  # In a lexicon. Reading a word takes some eight times that.
 
 
 def with_missing(table: Table, missing: Mapping[str, Sequence[Label]]) -> Table:
@@ -64,6 +68,8 @@ def as_trained(table: Table, inputs: Sequence[NumericInput]) -> Table:
 
 def _reopened(table: Table, names: list[str]) -> tuple[ColumnReader, Floats, list[Column]]:
     """A copy of the table's parts, in which the words of these columns are still to be read."""
+    memory.hold(table.values.nbytes + 4 * table.row_count * len(names))
+    memory.need(_BYTES_A_WORD * len(table.words))
     values, columns = table.values.copy(), list(table.columns)
     is_used = np.zeros(len(table.words) + 1, bool)
     for position in map(table.positions.__getitem__, names):
@@ -72,8 +78,9 @@ def _reopened(table: Table, names: list[str]) -> tuple[ColumnReader, Floats, lis
             values[spellings > 0, position] = np.nan
             is_used[spellings[spellings > 0]] = True
     lexicon = np.tile(np.array(read_word("")), (len(is_used), 1))
+    memory.need(_BYTES_A_WORD * (len(is_used) + 8 * int(is_used.sum())))
     lexicon[is_used] = read_words([table.words[at] for at in np.flatnonzero(is_used[1:]).tolist()])
-    return ColumnReader(list(table.words), lexicon, table.form), values, columns
+    return ColumnReader(Words.of(table.words), lexicon, table.form), values, columns
 
 
 def _is_unsettled(table: Table, wanted: NumericInput) -> bool:

@@ -7,6 +7,7 @@ import msgspec
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from foldwise import memory
 from foldwise.data.table import escaped
 from foldwise.errors import (
     FoldwiseError,
@@ -22,6 +23,7 @@ from foldwise.limits import Limits
 
 Spec = TypeVar("Spec", bound=BaseModel)
 
+_BRIEF, _BYTES_A_VALUE = 2**17, 80  # Bytes of JSON; and as objects, before and after validation.
 _MOST_PLACES = 5
 _MOST_FINDINGS_TO_LIST = 300_000  # Listing them all, to show a few, takes microseconds each.
 _ANY = msgspec.json.Decoder(float_hook=float)  # So that pydantic names the place of 1e999.
@@ -53,9 +55,11 @@ def _option(key: str, text: bytes, limits: Limits) -> Any:
         (limits.max_cells // 4 if key == "model" else 0, "FOLDWISE_MAX_CELLS"),
         (limits.max_columns + 2 * limits.max_candidates, "FOLDWISE_MAX_COLUMNS"),
     )
-    if len(text) > most and sum(count_of(mark, text) for mark in b",[{") > most:
+    values = sum(count_of(mark, text) for mark in b",[{") if len(text) > min(most, _BRIEF) else 0
+    if values > most:
         detail = f"'{key}' holds over {most:,} values. Send fewer, or raise {setting}."
         raise TooLargeError("too_many_values", detail, f"/{key}")
+    memory.hold(_BYTES_A_VALUE * values + 2 * len(text), f"Send a shorter '{key}'", f"/{key}")
     option = _ANY.decode(text)
     may_be_deep = sum(map(bytes(text).count, (b"[", b"{"))) >= limits.max_depth
     level, depth = [option] * may_be_deep, 1

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise import memory
 from foldwise.data.arrays import Bools, Floats, Ints
 from foldwise.data.table import Table
 from foldwise.errors import quoted
@@ -60,6 +61,7 @@ def _summary_rows(values: Floats, rows: Ints) -> slice:
         is_suspect = ends > _STANDS_OUT * usual
         is_suspect[:20] |= len(rows) <= _SMALL_TABLE
         if len(suspects := np.flatnonzero(is_suspect)[:100]):
+            memory.need(3 * values.itemsize * len(rows) * len(suspects))
             cells = np.nan_to_num(values.take(suspects, axis=1)[rows])
             for count in range(1, _FOOTER_ROWS + 1):
                 if _has_a_large_sum(cells[-count:], cells[:-count]):

@@ -14,8 +14,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from foldwise.data.table import level_key
 from foldwise.errors import UnparseableError, quoted
 from foldwise.fields import Notice, notice
-from foldwise.ingest.cells import Cells, Numbering, read_scalars
+from foldwise.ingest.cells import Cells, read_scalars
 from foldwise.ingest.layout import HEAD_ROWS, decimal_mark, find_header, with_empty_rows_marked
+from foldwise.ingest.words import Speller
 from foldwise.ingest.workbook_limits import checked_parts, column_number
 from foldwise.limits import Limits
 from foldwise.wording import counted
@@ -63,9 +64,9 @@ def read_workbook(content: bytes, limits: Limits, pointer: str) -> Cells:
     mark = decimal_mark([cell for cell in row if isinstance(cell, str)] for row in data[:HEAD_ROWS])
     # Dates and durations become ISO 8601 text.
     scalars = chain.from_iterable(msgspec.json.decode(msgspec.json.encode(data)))
-    values, spellings = read_scalars(scalars, words := Numbering(), mark or ".")
+    values, spellings = read_scalars(scalars, words := Speller(), mark or ".")
     values, spellings = values.reshape(-1, len(names)), spellings.reshape(-1, len(names))
-    cells = Cells(names, values, spellings, list(words), "typed_file", mark)
+    cells = Cells(names, values, spellings, words.finish(spellings), "typed_file", mark)
     cells.notices = notices + of_header
     return with_empty_rows_marked(cells)
 

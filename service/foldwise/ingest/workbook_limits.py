@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from foldwise import memory
 from foldwise.data.arrays import Ints
 from foldwise.errors import UnsupportedFormatError
 from foldwise.ingest.bounds import check_bytes, check_shape
@@ -20,6 +21,7 @@ _CELL = re.compile(rb"<(?:\w+:)?c\b")
 _SHARED_STRING = re.compile(rb"<(?:\w+:)?si[\s/>]")
 _SHARED_USE = re.compile(rb"""t\s*=\s*["']s["'][^<]*<(?:\w+:)?v[^>]*>\s*(\d{1,9})""")
 _XML_BLOCK = 2**22
+_COPIES, _BYTES_A_CELL = 4, 130  # In calamine and in Python.
 
 
 def checked_parts(archive: zipfile.ZipFile, limits: Limits, pointer: str) -> dict[str, bytes]:
@@ -30,6 +32,7 @@ def checked_parts(archive: zipfile.ZipFile, limits: Limits, pointer: str) -> dic
         raise UnsupportedFormatError("unsupported_file", detail, pointer)
     size = sum(part.file_size for part in parts)
     check_bytes(size, "The workbook", limits, pointer)
+    memory.hold(_COPIES * size)
 
     # Reading a part also checks that it is no longer than it claims.
     texts = [_read(archive, part) for part in parts]
@@ -38,14 +41,13 @@ def checked_parts(archive: zipfile.ZipFile, limits: Limits, pointer: str) -> dic
         if part.filename.lower().endswith("sharedstrings.xml"):
             starts = np.fromiter((at.start() for at in _SHARED_STRING.finditer(text)), np.int64)
             lengths = np.diff(starts, append=[len(text), len(text)])
-    for text in texts:
-        if b"sheetData" in text:
-            _check_sheet(text, lengths, limits, pointer)
+    sheets = [_sheet_bytes(t, lengths, limits, pointer) for t in texts if b"sheetData" in t]
+    memory.hold(max(sheets, default=0))
     return {part.filename: text for part, text in zip(parts, texts, strict=True)}
 
 
-def _check_sheet(text: bytes, shared_lengths: Ints, limits: Limits, pointer: str) -> None:
-    """calamine fills the rectangle that a sheet's cells span, and copies each shared string."""
+def _sheet_bytes(text: bytes, shared_lengths: Ints, limits: Limits, pointer: str) -> int:
+    """Once read. calamine fills the rectangle that the cells span, and copies shared strings."""
     rows = columns = copied = 0
     has_unplaced_cells = False
     # A block at a time, from the end, where a far cell is.
@@ -66,6 +68,8 @@ def _check_sheet(text: bytes, shared_lengths: Ints, limits: Limits, pointer: str
             rows = max(rows, int(number)) if number else rows + 1
         columns += max(len(_CELL.findall(row)) for row in pieces[::2])
         check_shape(rows - 1, columns, limits, pointer)
+    formulas = text.count(b"<f")
+    return (rows * (columns + 1) + 2 * formulas) * _BYTES_A_CELL + _COPIES * copied
 
 
 def _read(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bytes:

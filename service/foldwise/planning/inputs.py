@@ -23,6 +23,7 @@ from foldwise.wording import listed, some_rows
 Missing = Mapping[str, list[Label]]  # By column, the values that stand for a missing cell.
 
 _MANY_LEVELS = 20
+_COUNTLESS_LEVELS = 50_000  # Too many to encode, however many differ only by case.
 _HEAD_ROWS = 100
 _OTHER_WAYS = " Or list the column in 'categorical' or 'ignore', or the value in 'missing'."
 _WHY_LEFT_OUT = {
@@ -67,6 +68,9 @@ def choose_inputs(
 
     categorical, codes, notices = [], [], []
     for name in (c.name for c in columns if c.kind == "categorical" or c.name in as_written):
+        if name not in named and _is_plainly_distinct(table.columns[table.positions[name]], rows):
+            left_out["text"].append(name)
+            continue
         labels = table.labels(name, as_written=name in as_written)
         levels, own_codes = levels_in(labels, rows)
         distinct, filled = len(levels) - (None in levels), (labels.codes[rows] >= 0).sum()
@@ -90,6 +94,14 @@ def choose_inputs(
         raise UnusableError("no_features", " ".join([detail, *reasons]), "/dataset")
     notices += [notice("column_dropped", reason) for reason in reasons]
     return Inputs(numeric, categorical), _features(table, numeric, categorical, codes), notices
+
+
+def _is_plainly_distinct(column: Column, rows: Ints) -> bool:
+    """Told without reading its words, which for a column of ids would be the largest cost."""
+    if column.spellings is None or len(rows) <= _COUNTLESS_LEVELS:
+        return False
+    distinct = np.count_nonzero(np.bincount(column.spellings[rows].clip(0))[1:])
+    return bool(distinct > max(_COUNTLESS_LEVELS, len(rows) / 2))
 
 
 def describe_numeric(
