@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from math import ceil, inf
 
 from foldwise.errors import UnusableError
 
@@ -40,23 +41,32 @@ def stage() -> Iterator[None]:
         _account.reset(token)
 
 
-def need(
-    size: float, advice: str = SEND_LESS, pointer: str | None = None, limit: float | None = None
-) -> None:
-    """The next step takes up to `size` bytes, beside those that are held.
+def room(limit: float = inf) -> float:
+    """What is not yet held. `limit` serves, here and below, where no account is open."""
+    account = _account.get()
+    return account.limit - account.held if account else limit
 
-    `limit` serves for an operation that is called with no account.
-    """
-    if account := _account.get():
-        size, limit = size + account.held, account.limit
-    if limit is not None and size > limit:
+
+def check(
+    size: float, advice: str = SEND_LESS, pointer: str | None = None, limit: float = inf
+) -> None:
+    """Refuse work that would take `size` bytes, if there is no room for them."""
+    if (excess := size - room(limit)) > 0:
+        limit = account.limit if (account := _account.get()) else limit
         detail = (
-            f"This needs about {size / 2**20:,.0f} MiB, past the limit of {limit / 2**20:,.0f}. "
-            f"{advice}, or raise FOLDWISE_MAX_MEMORY_BYTES."
+            f"This needs about {ceil((limit + excess) / 2**20):,} MiB, past the limit of "
+            f"{limit / 2**20:,.0f}. {advice}, or raise FOLDWISE_MAX_MEMORY_BYTES."
         )
         raise UnusableError("too_much_memory", detail, pointer)
-    if account:
-        account.claim(size)
+
+
+def need(
+    size: float, advice: str = SEND_LESS, pointer: str | None = None, limit: float = inf
+) -> None:
+    """The next step takes up to `size` bytes, beside those that are held."""
+    check(size, advice, pointer, limit)
+    if account := _account.get():
+        account.claim(account.held + size)
 
 
 def hold(size: float, advice: str = SEND_LESS, pointer: str | None = None) -> None:
@@ -66,6 +76,11 @@ def hold(size: float, advice: str = SEND_LESS, pointer: str | None = None) -> No
         account.held += size
 
 
+def release(size: float) -> None:
+    if account := _account.get():
+        account.held -= size
+
+
 @contextmanager
 def borrowing(size: float) -> Iterator[None]:
     """Like `hold`, until this block ends. What the block itself holds stays held."""
@@ -73,5 +88,4 @@ def borrowing(size: float) -> Iterator[None]:
     try:
         yield
     finally:
-        if account := _account.get():
-            account.held -= size
+        release(size)

@@ -55,6 +55,18 @@ def borrowing_cores(count: int) -> Iterator[None]:
             cores.pool.shutdown()
 
 
+@contextmanager
+def at_most(count: int) -> Iterator[None]:
+    """Leave the other cores idle, for work that has no memory for more."""
+    cores = _call_cores.get(_process_cores)
+    spared = sum(cores.idle.acquire(blocking=False) for _ in range(cores.count - count))
+    try:
+        yield
+    finally:
+        for _ in range(spared):
+            cores.idle.release()
+
+
 def core_count() -> int:
     return _call_cores.get(_process_cores).count
 

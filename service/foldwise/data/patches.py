@@ -10,7 +10,7 @@ from foldwise.data.curves import Curves
 from foldwise.data.kernels import Rbf
 from foldwise.data.sample import Blocks, Features
 
-_ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Patches:
         return replace(self, weights=[own[steps] for own in self.weights])
 
     def add_to(self, scores: Floats, features: Features, rows: Ints) -> None:
-        for top in range(0, len(rows), _ROWS_AT_ONCE):
-            inputs = self.curves.apply(features, rows[top : top + _ROWS_AT_ONCE])
+        for top in range(0, len(rows), ROWS_AT_ONCE):
+            inputs = self.curves.apply(features, rows[top : top + ROWS_AT_ONCE])
             leaves = self.tree.leaves(inputs)
             by_leaf = Blocks.by(leaves)
             for inside in map(by_leaf.__getitem__, range(len(by_leaf))):

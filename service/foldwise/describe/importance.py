@@ -16,7 +16,7 @@ def describe_importance(plan: Plan, choice: Choice, evidence: Evidence) -> list[
         return None
     criterion, names = plan.procedure.criterion, plan.data.inputs.names
     # Whoever skips the assessment is in a hurry.
-    seconds = plan.cost.seconds / (2 if plan.splits.assessment.method == "none" else 1)
+    seconds = plan.cost.nominal_seconds / (2 if plan.splits.assessment.method == "none" else 1)
     values, margins = importances(evidence.folds, criterion, seconds, plan.spec.seed)
     dropped = ~needed_features(choice)  # Whatever some outer fold's model made of them.
     values[dropped] = margins[dropped] = 0

@@ -35,7 +35,7 @@ _ONE_BLOCK = 2**31 - 1
 _CELLS_AT_ONCE = 2**16
 _TAIL_BYTES = 2**10
 _TILES_AT_ONCE = 32
-_BYTES_A_COLUMN, _BYTES_A_CORE = 12 * 2**10, 8 * 2**20  # What Arrow takes beside the cells.
+_BYTES_A_COLUMN, _BYTES_A_CORE = 12 * 2**10, 16 * 2**20  # What Arrow takes beside the cells.
 
 # The limit on a cell belongs to the module, so raising it on a copy leaves other users' alone.
 _spec = find_spec("_csv")
@@ -76,7 +76,7 @@ def read_rows(
     block_bytes = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * layout.padded_width)
     cells = (line_count + 1) * layout.padded_width
     in_arrow = len(body) + 4 * cells + _BYTES_A_COLUMN * layout.padded_width
-    in_arrow += min(4 * len(body), core_count() * max(_BYTES_A_CORE, 2 * block_bytes))
+    in_arrow += min(8 * len(body), core_count() * max(_BYTES_A_CORE, 2 * block_bytes))
     memory.hold(CELL_BYTES * cells)
     memory.need(in_arrow)
     table = None

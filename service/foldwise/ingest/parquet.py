@@ -21,7 +21,7 @@ from foldwise.parallel import core_count
 _JSON = msgspec.json.Encoder(decimal_format="number")
 _TOO_LARGE_FOR_A_FLOAT = "1e999"
 _AT_ONCE = 2**16  # Cells as Python objects.
-_BYTES_A_COLUMN, _BYTES_A_ROW, _BYTES_AN_ENTRY = 8 * 2**10, 40, 80  # The last, of a dictionary.
+_BYTES_A_COLUMN, _BYTES_A_ROW, _BYTES_AN_ENTRY = 12 * 2**10, 80, 80  # The last, of a dictionary.
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 

@@ -46,10 +46,15 @@ class _Header(msgspec.Struct):
     file_name: str | None = None
 
 
+def make_room_to_dump(table: Table) -> None:
+    spelled = sum(column.spellings is not None for column in table.columns)
+    memory.need(table_bytes(table) + 4 * table.row_count * spelled)
+
+
 def dump_table(table: Table) -> bytes:
     columns = [(c.name, c.kind, c.spellings is not None, c.fault) for c in table.columns]
     spelled = [column.spellings for column in table.columns if column.spellings is not None]
-    memory.need(table_bytes(table) + 4 * table.row_count * len(spelled))
+    make_room_to_dump(table)
     words = Words.of(table.words)
     offsets, text = _bulk_parts(words.bulk)
     header = msgspec.json.encode(

@@ -17,6 +17,7 @@ from foldwise.data.table import Label, Spellings
 _FEW = 50_000
 _IN_BULK = 2**30  # Until `finish`, spellings from here on count among the texts in Arrow.
 _BUCKETS = 16
+_SLACK = 2  # The allocator keeps the gaps between chunks.
 _OBJECT_BYTES, _HASHED_BYTES = 200, 100  # For a word in Python; and in Arrow's hash table.
 _NO_TEXTS = pa.array([], pa.large_string())
 
@@ -70,11 +71,11 @@ class Speller:
     def __init__(self) -> None:
         self._few = Numbering()
         self._chunks: list[pa.Array] = []  # These may repeat a word.
-        self._chunked = self._text_bytes = 0
+        self._chunked = self._held = 0
 
     def of(self, words: Iterable[Label]) -> Spellings:
-        spellings = self._few.of(words)
-        memory.need(self._size)
+        known, spellings = len(self._few), self._few.of(words)
+        self._hold(_OBJECT_BYTES * (len(self._few) - known))
         return spellings
 
     def adopt(self, spellings: Spellings, texts: pa.StringArray) -> None:
@@ -82,30 +83,32 @@ class Speller:
         if not len(texts):
             return
         is_word = spellings > 0
-        self._text_bytes += texts.get_total_buffer_size()
         if len(self._few) < _FEW:
+            known = len(self._few)
             spellings[is_word] = self.of(texts.to_pylist())[spellings[is_word] - 1]
+            self._hold(texts.get_total_buffer_size() * (len(self._few) - known) // len(texts))
             return
         spellings[is_word] += _IN_BULK + self._chunked - 1
         self._chunks.append(texts)
         self._chunked += len(texts)
-        memory.need(self._size)
+        self._hold(_SLACK * texts.get_total_buffer_size())
 
     def finish(self, spellings: Spellings) -> Words:
         """Settles all the spellings that were given out, in place."""
         words = self._merged(spellings) if self._chunks else Words([*self._few])
+        memory.release(self._held)
         memory.hold(words.nbytes)
         return words
 
-    @property
-    def _size(self) -> int:
-        return self._text_bytes + _OBJECT_BYTES * len(self._few)
+    def _hold(self, size: int) -> None:
+        memory.hold(size)
+        self._held += size
 
     def _merged(self, spellings: Spellings) -> Words:
         is_text = np.array([type(word) is str for word in self._few])
         others = [word for word in self._few if type(word) is not str]
         self._chunks.append(pa.array([w for w in self._few if type(w) is str], pa.string()))
-        with memory.borrowing(2 * self._size + 14 * self._chunked):
+        with memory.borrowing(self._held + 10 * self._chunked):
             bulk, numbers = _distinct(self._chunks)
         of_few = np.zeros(len(self._few) + 1, np.int32)
         of_few[1:][is_text] = numbers[self._chunked :]

@@ -11,6 +11,7 @@ from foldwise.compiled import compiled
 from foldwise.data.arrays import Floats, Ints, blocks
 from foldwise.data.fit import Fit
 from foldwise.data.kernels import LOWEST_EXPONENT, Rbf
+from foldwise.data.patches import ROWS_AT_ONCE
 from foldwise.data.sample import Features
 from foldwise.model.fitted import Model, Scores
 
@@ -27,16 +28,19 @@ class Swap:
     donors: Ints
     columns: Ints  # Counting the numeric features, then the categorical.
 
-    def spelled_out(self) -> tuple[Features, Ints]:
-        """Every such row, column by column."""
+    def spelled_out(self, part: slice = slice(None)) -> tuple[Features, Ints]:
+        """Every such row, column by column; or some of them."""
         features, count = self.features, len(self.features.numeric)
-        both = np.concatenate((self.rows, self.donors))
-        numbers = features.values[np.ix_(both, features.numeric)]
-        cells: Floats = np.hstack((numbers, features.codes[both].astype(float)))
-        own, given = np.split(cells, 2)
-        copies = own[None].repeat(len(self.columns), axis=0)
-        copies[np.arange(len(self.columns)), :, self.columns] = given.T[self.columns]
-        cells = copies.reshape(-1, own.shape[1])
+        every = range(len(self.columns) * len(self.rows))[part]
+        places, at = np.divmod(np.arange(every.start, every.stop), len(self.rows))
+        rows, donors, columns = self.rows[at], self.donors[at], self.columns[places]
+        cells = np.empty((len(rows), features.count))
+        cells[:, :count] = features.values[np.ix_(rows, features.numeric)]
+        cells[:, count:] = features.codes[rows]
+        numbers, levels = np.flatnonzero(columns < count), np.flatnonzero(columns >= count)
+        given = features.values[donors[numbers], features.numeric[columns[numbers]]]
+        cells[numbers, columns[numbers]] = given
+        cells[levels, columns[levels]] = features.codes[donors[levels], columns[levels] - count]
         codes = np.ascontiguousarray(cells[:, count:], np.int64)
         spelled = Features(cells, np.arange(count), codes, features.level_counts)
         return spelled, np.arange(len(cells))
@@ -92,7 +96,9 @@ def _swapped(fit: Fit, swap: Swap) -> Floats:
             scores[:, :, part] += products.transpose(1, 2, 0)
     if fit.patches:
         detail = np.zeros((1, len(weights), shape[0] * shape[1]))
-        fit.patches.add_to(detail, *swap.spelled_out())
+        for top in range(0, detail.shape[2], ROWS_AT_ONCE):
+            part = slice(top, top + ROWS_AT_ONCE)
+            fit.patches.add_to(detail[:, :, part], *swap.spelled_out(part))
         scores += _by_column(detail, shape)
     return scores if fit.log_ceiling is None else np.exp(np.minimum(scores, fit.log_ceiling))
 

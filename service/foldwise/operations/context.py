@@ -1,10 +1,12 @@
 """What an operation is lent by the process that runs it."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
-from foldwise import memory
+from foldwise import memory, parallel
 from foldwise.limits import Limits
+from foldwise.planning.cost import ASK_FOR_LESS, Needs
 from foldwise.selection.runner import LocalRunner, ProgressRunner, Runner
 
 
@@ -24,6 +26,12 @@ class Context:
         Call it before taking them, and before storing anything. It may raise, as `admit` may.
         """
         memory.need(size, advice, limit=self.limits.max_memory_bytes)
+
+    def working(self, needs: Needs) -> AbstractContextManager[None]:
+        """Admit planned work, and keep it to the cores that it has memory for."""
+        self.admit(needs.seconds)
+        self.reserve(needs.bytes, ASK_FOR_LESS)
+        return parallel.at_most(needs.cores)
 
     def runner_for(self, seconds: float) -> Runner:
         return ProgressRunner(self.runner, seconds, self.report_progress)

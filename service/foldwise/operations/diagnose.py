@@ -9,9 +9,10 @@ from foldwise.data.table import Table
 from foldwise.describe.candidates import describe_selected, hyperparameters
 from foldwise.errors import UnusableError
 from foldwise.finite import finite_list
+from foldwise.limits import Limits
 from foldwise.operations.context import Context
 from foldwise.operations.select import check_soundness
-from foldwise.planning.cost import checked_cost, checked_grids
+from foldwise.planning.cost import Needs, checked_grids, feature_bytes, fitted_to_memory
 from foldwise.planning.modelling_data import modelling_data
 from foldwise.planning.models import plan_models
 from foldwise.planning.plan import Plan, make_plan
@@ -30,17 +31,19 @@ from foldwise.selection.diagnostics import (
     MOST_PROBES,
     bias_and_variance,
     learning_step,
+    learning_step_cost,
     random_priority,
     shortened,
 )
 from foldwise.selection.grids import grid
-from foldwise.selection.held_out import validation_cost
 from foldwise.selection.runner import Unit
 from foldwise.selection.validation import Validation
 from foldwise.solvers.estimator import Cost, Estimator
 from foldwise.wording import counted
 
 _DEFAULT_POINTS = 8
+_SHARE_IN_A_BLEND = 0.6  # Of the finalists' cost.
+_BYTES_A_ROW, _A_ROW = 80, 5e-8  # To draw a training set; the second in seconds.
 
 
 @np.errstate(all="ignore")
@@ -53,20 +56,17 @@ def learning_curve(
         outer = plan.procedure.scheme.outer(DEFAULT_FOLDS)
         validation = Validation.of(sample, outer, validation.criterion)
     sizes = _train_sizes(spec, int(validation.splits.training_sizes(len(sample)).min()))
-    grids = checked_grids(plan.procedure.estimators, sample, context.limits)
-    dearest = max(validation_cost(sample, validation.splits, own, 1).seconds for own, _ in grids)
-    context.admit(seconds := plan.cost.seconds + dearest * len(sizes) / 2)
-
-    runner = context.runner_for(seconds)
-    choice = choose(plan.procedure, plan.splits.validation, runner)
-    check_soundness(choice)
-    parts = [(p.candidate.estimator, p.candidate.strength, p.weight) for p in choice.blend.parts]
-    priority, steps = _priority(plan), []
-    for size in sizes:
-        short = shortened(validation, size, priority)
-        seconds = sum(validation_cost(sample, short.splits, own, 1).seconds for own, _, _ in parts)
-        steps.append(Unit(partial(learning_step, short, parts, choice.blend.intercept), seconds))
-    results = map(finite_list, runner.run(sample.observations, steps))
+    with context.working(needs := _curve_needs(plan, validation, sizes, context.limits)):
+        runner = context.runner_for(needs.seconds)
+        choice = choose(plan.procedure, plan.splits.validation, runner)
+        check_soundness(choice)
+        blend, priority, steps = choice.blend, _priority(plan), []
+        parts = [(p.candidate.estimator, p.candidate.strength, p.weight) for p in blend.parts]
+        for size in sizes:
+            short = shortened(validation, size, priority)
+            seconds = sum(learning_step_cost(short, own, size).seconds for own, _, _ in parts)
+            steps.append(Unit(partial(learning_step, short, parts, blend.intercept), seconds))
+        results = map(finite_list, runner.run(sample.observations, steps))
     assert plan.spec.metric is not None
     return LearningCurveResponse(
         metric=plan.spec.metric,
@@ -79,6 +79,20 @@ def learning_curve(
         ],
         notices=plan.notices,
     )
+
+
+def _curve_needs(plan: Plan, validation: Validation, sizes: list[int], limits: Limits) -> Needs:
+    """The selection, then the steps of a model that is not yet known."""
+    firsts = [own.variants(validation.sample)[0] for own in plan.procedure.estimators]
+    costs = [[learning_step_cost(validation, own, size) for size in sizes] for own in firsts]
+    each = [sum(step.seconds for step in steps) for steps in costs]
+    seconds = max(*each, _SHARE_IN_A_BLEND * sum(each) * plan.procedure.ensemble)
+    a_core = max(step.bytes for steps in costs for step in steps)
+    lists = 8 * len(validation.splits) * sum(sizes)
+    size, cores = fitted_to_memory(
+        lambda cores: lists + max(plan.cost.bytes, plan.cost.bytes / 2 + cores * a_core), limits
+    )
+    return Needs(plan.cost.seconds + seconds, size, min(cores, plan.cost.cores))
 
 
 def _unassessed(spec: LearningCurveSpec, test: Table | None) -> LearningCurveSpec:
@@ -129,27 +143,28 @@ def bias_variance(spec: BiasVarianceSpec, dataset: Table, context: Context) -> B
 
     def cost(estimator: Estimator, lambdas: int) -> Cost:
         seconds, memory = estimator.fit_cost(typical, size, lambdas)
-        seconds += estimator.learn_seconds(typical)
+        seconds += estimator.learn_seconds(typical) + _A_ROW * len(sample)
+        memory = max(memory, estimator.learn_bytes(typical)) + _BYTES_A_ROW * len(sample)
         seconds += probes * (estimator.width(sample, size) + lambdas) * 5e-9
         return Cost(spec.repeats * seconds, memory + 48 * probes * lambdas)
 
     each = [cost(*one) for one in checked_grids(estimators, typical, context.limits)]
-    total = Cost(sum(own.seconds for own in each), max(own.bytes for own in each))
-    context.admit(checked_cost(total, sample, context.limits).seconds)
-
-    grids = [
-        (entry, *grid(variant, typical))
-        for entry, estimator in enumerate(estimators)
-        for variant in estimator.learn(typical).variants(typical)
-    ]
-    units = [
-        Unit(
-            partial(bias_and_variance, sample, estimator, lambdas, size, spec.repeats),
-            cost(estimator, len(lambdas)).seconds,
-        )
-        for _, estimator, lambdas in grids
-    ]
-    results = context.runner_for(total.seconds).run(sample.observations, units)
+    a_core, held = max(own.bytes for own in each), feature_bytes(data) + _BYTES_A_ROW * len(sample)
+    room = fitted_to_memory(lambda cores: held + min(cores, len(each)) * a_core, context.limits)
+    with context.working(needs := Needs(sum(own.seconds for own in each), *room)):
+        grids = [
+            (entry, *grid(variant, typical))
+            for entry, estimator in enumerate(estimators)
+            for variant in estimator.learn(typical).variants(typical)
+        ]
+        units = [
+            Unit(
+                partial(bias_and_variance, sample, estimator, lambdas, size, spec.repeats),
+                cost(estimator, len(lambdas)).seconds,
+            )
+            for _, estimator, lambdas in grids
+        ]
+        results = context.runner_for(needs.seconds).run(sample.observations, units)
     candidates = [
         BiasVariance(
             **hyperparameters(estimator, entry) | {"lambda": strength},

@@ -39,8 +39,8 @@ class Selection:
 
 def select(spec: SelectionSpec, dataset: Table, test: Table | None, context: Context) -> Selection:
     plan = make_plan(spec, dataset, test, context.limits)
-    context.admit(plan.cost.seconds)
-    return run(plan, context)
+    with context.working(plan.cost):
+        return run(plan, context)
 
 
 @np.errstate(all="ignore")  # What is not finite is caught by value, and reported as null.

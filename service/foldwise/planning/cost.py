@@ -1,52 +1,112 @@
-"""What a selection will cost, and the refusal of what is too large before any of it is built."""
+"""What a selection will cost, and the refusal of what is too large before any of it is built.
 
-from collections.abc import Sequence
+benchmarks/memory.py holds the estimates to what requests really take.
+"""
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from foldwise import memory
 from foldwise.data.sample import Sample
 from foldwise.errors import UnusableError
 from foldwise.limits import Limits
 from foldwise.parallel import core_count
+from foldwise.planning.modelling_data import ModellingData
 from foldwise.planning.splits import PlannedSplits
+from foldwise.schemas.selection_request import SelectionSpec
+from foldwise.selection.costs import trial_cost
 from foldwise.selection.diagnostics import trace_seconds
-from foldwise.selection.held_out import validation_cost
-from foldwise.solvers.estimator import Cost, Estimator
+from foldwise.solvers.estimator import Estimator
+
+Grids = list[tuple[Estimator, int]]
+
+ASK_FOR_LESS = "Use fewer landmarks, rows, columns, classes or repeats, or 'include' less"
 
 _MOST_PATH_TERMS = 1_000_000
+# Seconds of one core: for each row of each search; and for each figure behind the reply.
+_A_ROW, _A_CLASS_SCORE, _A_NUMBER = 2e-7, 4e-7, 1.5e-7
+_SHARE_OF_IMPORTANCE = 0.04
+# Bytes: for each row and each score that is held throughout, and as Python objects and JSON.
+_ROW_BYTES, _SCORE_BYTES, _SLOT_BYTES = 80, 130, 24
+_NUMBER_BYTES, _ENTRY_BYTES = 80, 1000
+_SCRATCH_BYTES = 6 * 2**20  # For each core: blocks of rows, and BLAS's own.
+
+
+class Needs(NamedTuple):
+    """Beside the tables."""
+
+    seconds: float  # Of one core.
+    bytes: float
+    cores: int  # As many as the memory allows.
+    # Importance samples by this, so it follows the fits' costs alone, and never their calibration.
+    nominal_seconds: float = 0
 
 
 def selection_cost(
-    estimators: Sequence[Estimator], planned: PlannedSplits, limits: Limits, *, with_path: bool
-) -> Cost:
-    sample, splits = planned.validation.sample, planned.validation.splits
+    spec: SelectionSpec,
+    data: ModellingData,
+    estimators: Sequence[Estimator],
+    planned: PlannedSplits,
+    limits: Limits,
+) -> Needs:
+    validation, outer, test = planned.validation, planned.outer, planned.test
+    sample, splits = validation.sample, validation.splits
+    rows, outputs, slots = len(sample), len(sample.targets), len(splits.tests.positions)
     grids = checked_grids(estimators, sample, limits)
-    costs = [validation_cost(sample, splits, *grid) for grid in grids]
-    seconds = sum(cost.seconds for cost in costs)
-    seconds += sum(estimator.learn_seconds(sample) for estimator in estimators)
-    if planned.outer:  # Ridge grows with the rows, and an exact kernel with their cube.
-        shares = planned.outer.splits.training_sizes(len(sample)) / len(sample)
-        seconds *= 1 + float((shares**1.5).sum())
-    if with_path:
-        seconds += sum(trace_seconds(sample, *grid) for grid in grids)
+    trials = [trial_cost(validation, *grid) for grid in grids]
+    learning = sum(estimator.learn_seconds(sample) for estimator in estimators)
+    nominal = sum(trial.nominal_seconds for trial in trials) + learning
+    seconds = sum(trial.seconds for trial in trials) + learning + _A_ROW * rows
+    searches = 1
+    if outer:  # Ridge grows with the rows, and an exact kernel with their cube.
+        growth = 1 + float(((outer.splits.training_sizes(rows) / rows) ** 1.5).sum())
+        nominal, seconds, searches = nominal * growth, seconds * growth, 1 + len(outer.splits)
+    if "path" in spec.include:
+        tracing = sum(trace_seconds(sample, *grid) for grid in grids)
+        nominal, seconds = nominal + tracing, seconds + tracing
         _check_path_size(grids, sample)
-    # Each estimator's best held-out predictions are kept until the search ends.
-    kept = 8 * len(grids) * len(splits.tests.positions) * len(sample.targets)
-    return checked_cost(Cost(seconds, max(cost.bytes for cost in costs) + kept), sample, limits)
+
+    tested = max(rows if outer or test else slots, len(test.sample) if test else 0)
+    numbers = _numbers_in_reply(spec, grids, sample, tested)
+    seconds += _SHARE_OF_IMPORTANCE * seconds + _A_ROW * rows + _A_NUMBER * numbers
+    seconds += _A_CLASS_SCORE * tested * outputs * bool(data.target.labels)
+    entries = sum(count for _, count in grids) + sample.features.count
+    reply = _NUMBER_BYTES * numbers + _ENTRY_BYTES * entries
+    held: float = feature_bytes(data) + tested * (_ROW_BYTES + _SCORE_BYTES * outputs)
+    held += searches * max(own.model_numbers(sample) for own, _ in grids) * 8
+
+    def size(cores: int) -> float:
+        running = min(cores, searches * len(grids))
+        fitting = running if splits.leave_out else min(cores, running * len(splits))
+        a_fit = max(t.fit_bytes for t in trials)
+        a_fit = max([a_fit, *(estimator.learn_bytes(sample) for estimator in estimators)])
+        # Each estimator's best held-out predictions are kept until its search ends.
+        a_search = slots * (_SLOT_BYTES + 8 * len(grids) * outputs)
+        search = min(cores, searches) * a_search + running * max(t.bytes for t in trials)
+        search += fitting * a_fit + cores * _SCRATCH_BYTES
+        return held + max(search, reply + search / 2)  # The allocator keeps some of the search's.
+
+    return Needs(seconds, *fitted_to_memory(size, limits), nominal)
 
 
-def checked_cost(cost: Cost, sample: Sample, limits: Limits) -> Cost:
-    limit = limits.max_memory_bytes
-    if (memory := sample.features.values.nbytes + cost.bytes * core_count()) > limit:
-        detail = (
-            f"This needs about {memory / 2**20:,.0f} MiB, past the limit of {limit / 2**20:,.0f}. "
-            "Use fewer landmarks, rows, columns or repeats, or raise FOLDWISE_MAX_MEMORY_BYTES."
-        )
-        raise UnusableError("too_much_memory", detail, "/models")
-    return cost
+def feature_bytes(data: ModellingData) -> int:
+    """What the features take beside the table."""
+    features = data.sample.features
+    return features.codes.nbytes + features.values.nbytes * (
+        features.values is not data.table.values
+    )
 
 
-def checked_grids(
-    estimators: Sequence[Estimator], sample: Sample, limits: Limits
-) -> list[tuple[Estimator, int]]:
+def fitted_to_memory(size: Callable[[int], float], limits: Limits) -> tuple[float, int]:
+    """The bytes that work takes on the most cores that it has room for, and those cores."""
+    cores, limit = core_count(), limits.max_memory_bytes
+    while (found := size(cores)) > memory.room(limit) and cores > 1:
+        cores -= 1
+    memory.check(found, ASK_FOR_LESS, "/models", limit)
+    return found, cores
+
+
+def checked_grids(estimators: Sequence[Estimator], sample: Sample, limits: Limits) -> Grids:
     """Each estimator that a search starts with, and about how many λ it has."""
     grids = [
         (variant, len(set(variant.options.lambdas or ())) or variant.typical_lambdas)
@@ -64,7 +124,23 @@ def checked_grids(
     return grids
 
 
-def _check_path_size(grids: list[tuple[Estimator, int]], sample: Sample) -> None:
+def _numbers_in_reply(spec: SelectionSpec, grids: Grids, sample: Sample, tested: int) -> float:
+    outputs = len(sample.targets)
+    formulas = [(own.width(sample, 1) * outputs, count) for own, count in grids if own.has_formula]
+    numbers = outputs * (outputs + 300) + 3.0 * sum(terms for terms, _ in formulas)
+    if "path" in spec.include:
+        numbers += sum(terms * count for terms, count in formulas)
+    if "folds" in spec.include:
+        numbers += len(sample)
+    if "predictions" in spec.include:
+        numbers += tested * (2 * outputs + 4)
+    if "model" in spec.include or spec.save_model:
+        members = sorted(own.model_numbers(sample) for own, _ in grids)
+        numbers += sum(members[-len(spec.models or ()) :])
+    return numbers
+
+
+def _check_path_size(grids: Grids, sample: Sample) -> None:
     widths = (own.width(sample, 1) * count for own, count in grids if own.has_formula)
     if (terms := sum(widths) * len(sample.targets)) > _MOST_PATH_TERMS:
         detail = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from foldwise import memory
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.moments import Moments
 from foldwise.data.sample import Features
@@ -179,6 +180,7 @@ def _features(
 ) -> Features:
     values, positions = table.values, table.numeric_positions([own.name for own in numeric])
     if 2 * len(positions) < values.shape[1]:  # Each pass reads whole rows.
+        memory.need(values.itemsize * len(values) * len(positions))
         values, positions = values.take(positions, axis=1), np.arange(len(positions))
     stacked = np.column_stack(codes) if codes else np.empty((table.row_count, 0), np.int64)
     counts = np.array([len(column.levels) for column in categorical], dtype=np.int64)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from foldwise import memory
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.moments import measure
 from foldwise.data.sample import Observations, Sample
@@ -24,6 +25,7 @@ from foldwise.wording import counted
 # Fourth powers of values, times weights, must stay within floating point.
 _LARGEST, _SMALLEST = 1e60, 1e-60
 _HEAVIEST, _LIGHTEST = 1e30, 1e-30
+_BYTES_A_ROW = 160
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class ModellingData:
         weighted = weights_column if weights_column in table.positions else None
         weights, rows, of_weights = row_weights(table, weighted)
         check_cells(table.row_count, len(self.sample.targets), "classes", limits)
+        _make_room(table, len(self.sample.targets))
         targets, rows, of_rows = self.target.read(table, rows)
         numeric, categorical = self.numeric_inputs(self.sample), self.inputs.categorical
         table, features, of_inputs = read_features(table, numeric, categorical, rows)
@@ -109,6 +112,7 @@ def modelling_data(
             table, name, rows, task=task, positive_label=positive_label, as_written=as_written
         )
         check_cells(table.row_count, len(target.output_labels), "classes", limits)
+        _make_room(table, len(target.output_labels))
         targets, rows, of_rows = target.read(table, rows)
         _check_rows(rows, name, classifies=bool(target.labels))
         inputs, features, of_inputs = choose_inputs(spec, table, roles, missing, rows, targets)
@@ -135,6 +139,13 @@ def _check_rows(rows: Ints, name: str, classifies: bool) -> None:
             f"model of {quoted(name)} can be both learned and tested. Send a few dozen at least."
         )
         raise UnusableError("too_few_rows", detail, "/dataset")
+
+
+def _make_room(table: Table, outputs: int) -> None:
+    """For planning: targets, categories' codes, and lists of rows."""
+    categories = sum(column.kind == "categorical" for column in table.columns)
+    a_row = _BYTES_A_ROW + 32 * outputs + 16 * categories
+    memory.need(table.row_count * a_row, "Send fewer rows, columns or classes")
 
 
 def _declared_missing(spec: ModellingSpec, table: Table) -> Missing:

@@ -9,7 +9,7 @@ from foldwise.data.table import Table
 from foldwise.errors import UnusableError, quoted
 from foldwise.fields import Notice, notice
 from foldwise.limits import Limits
-from foldwise.planning.cost import selection_cost
+from foldwise.planning.cost import Needs, selection_cost
 from foldwise.planning.criterion import make_criterion, positive_label_notices
 from foldwise.planning.modelling_data import ModellingData, modelling_data
 from foldwise.planning.models import plan_models
@@ -18,7 +18,6 @@ from foldwise.planning.time_order import in_time_order
 from foldwise.schemas.selection_request import SelectionSpec, ValidationSpec
 from foldwise.selection.choice import Procedure
 from foldwise.selection.truth import classes_of
-from foldwise.solvers.estimator import Cost
 from foldwise.wording import listed
 
 _FEW_ROWS = 5
@@ -30,7 +29,7 @@ class Plan:
     data: ModellingData
     procedure: Procedure
     splits: PlannedSplits
-    cost: Cost
+    cost: Needs
     notices: list[Notice]
 
 
@@ -71,12 +70,13 @@ def make_plan(spec: SelectionSpec, table: Table, test: Table | None, limits: Lim
         "assessment": splits.assessment,
         "metric": criterion.metric.name,
     }
+    spec = spec.model_copy(update=settled)
     return Plan(
-        spec.model_copy(update=settled),
+        spec,
         data,
         procedure,
         splits,
-        selection_cost(estimators, splits, limits, with_path="path" in spec.include),
+        selection_cost(spec, data, estimators, splits, limits),
         [*data.notices, *class_notices, *time_notices, *split_notices, *models.notices(estimators)],
     )
 

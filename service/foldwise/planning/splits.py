@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from foldwise import memory
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.sample import Sample
 from foldwise.data.table import Table
@@ -24,6 +25,7 @@ from foldwise.solvers.estimator import Structure
 _MOSTLY_ALONE = 0.8  # Groups a row.
 
 _TESTED_INSTANTS = 24
+_BYTES_A_LISTED_ROW = 32
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ def plan_splits(
     # Splits list their rows: all of them again for each repeat, and for each forward fold.
     lists = how.repeats or max(how.folds or 1, assessment.folds or 1) * (how.order_by is not None)
     check_cells(len(data.sample), lists, "repeats or forward folds", limits)
+    memory.need(len(data.sample) * lists * _BYTES_A_LISTED_ROW, "Use fewer rows, repeats or folds")
     scheme_with = schemes.METHODS[how.method].scheme(how, population, data)
 
     sample, test = data.sample, None

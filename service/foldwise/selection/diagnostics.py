@@ -12,13 +12,16 @@ from foldwise.data.sample import Blocks, Sample
 from foldwise.data.splits import Splits
 from foldwise.model.fitted import FittedMember, Model
 from foldwise.parallel import parallel_map
+from foldwise.selection.costs import judging_seconds
 from foldwise.selection.held_out import lambda_batches
 from foldwise.selection.runner import Unit
 from foldwise.selection.truth import classes_of
 from foldwise.selection.validation import Criterion, Validation
-from foldwise.solvers.estimator import Estimator
+from foldwise.solvers.estimator import Cost, Estimator
 
 MOST_PROBES = 20_000
+
+_A_TERM, _A_ROW, _SCORE_BYTES = 3e-9, 3e-8, 80  # Seconds, seconds and bytes.
 
 
 def _on_own_rows(sample: Sample, criterion: Criterion) -> Validation:
@@ -84,6 +87,18 @@ def learning_step(
     own, held_out = zip(*parallel_map(run, range(len(splits))), strict=True)
     results = validation.judge(np.concatenate(held_out, axis=2), intercept)
     return np.array([np.mean(own), results.scores[0], results.standard_errors[0]])
+
+
+def learning_step_cost(validation: Validation, estimator: Estimator, size: int) -> Cost:
+    """Each split learns and fits afresh, and then scores its own rows and its test set."""
+    sample, splits = validation.sample, validation.splits
+    seconds, memory = estimator.fit_cost(sample, size, 1)
+    seconds += estimator.learn_seconds(sample) * min(4 * size / len(sample), 1) ** 0.5
+    scored, outputs = size + len(splits.tests.positions) / len(splits), len(sample.targets)
+    seconds += scored * estimator.width(sample, size) * _A_TERM + len(sample) * _A_ROW
+    seconds += judging_seconds(validation.criterion, int(scored), outputs)
+    memory = max(memory, estimator.learn_bytes(sample)) + _SCORE_BYTES * scored * outputs
+    return Cost(len(splits) * seconds, memory)
 
 
 def shortened(validation: Validation, size: int, priority: Floats) -> Validation:

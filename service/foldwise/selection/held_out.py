@@ -7,13 +7,11 @@ from foldwise.data.fit import Fit
 from foldwise.data.sample import Blocks, Sample
 from foldwise.data.splits import Splits
 from foldwise.parallel import parallel_map
-from foldwise.solvers.estimator import Cost, Estimator
+from foldwise.solvers.estimator import Estimator
 from foldwise.solvers.path import LeftOut, Path
 
 _MOST_KEPT_CELLS = 2**23
 _BATCH_CELLS = 6_000_000
-_SHARE_OF_A_SPLIT = 0.05  # Of a fit's cost, where the splits share their Gram matrices.
-_SECONDS_A_SCORE = 5e-9  # One pass of a metric over a held-out prediction.
 
 
 def lambda_batches(sample: Sample, splits: Splits, count: int) -> list[slice]:
@@ -23,21 +21,15 @@ def lambda_batches(sample: Sample, splits: Splits, count: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def validation_cost(sample: Sample, splits: Splits, estimator: Estimator, lambdas: int) -> Cost:
-    if splits.leave_out:
-        seconds, memory = estimator.fit_cost(sample, len(sample), lambdas)
-        seconds *= 1 + min(len(estimator.rows_needing_own_preparation(sample)), len(splits))
-        seconds += estimator.leave_out_seconds(sample, splits.tests, lambdas)
-    elif estimator.shares_splits(sample, len(splits.repeats[0])):
-        seconds, memory = estimator.fit_cost(sample, len(sample), lambdas)
-        seconds *= len(splits.repeats) * (1 + len(splits.repeats[0]) * _SHARE_OF_A_SPLIT)
-    else:
-        rows = int(splits.training_sizes(len(sample)).mean())
-        seconds, memory = estimator.fit_cost(sample, rows, lambdas)
-        seconds *= len(splits)
-    slots = len(splits.tests.positions) * len(sample.targets)
-    batch = lambda_batches(sample, splits, lambdas)[0].stop
-    return Cost(seconds + slots * lambdas * _SECONDS_A_SCORE, memory + 8 * slots * (2 * batch + 16))
+def split_fit_cells(sample: Sample, splits: Splits, estimator: Estimator, lambdas: int) -> int:
+    centres = 0 if estimator.has_formula else sample.features.width
+    each_column = lambdas * len(sample.targets) + centres
+    return len(splits) * estimator.width(sample, len(sample)) * each_column
+
+
+def keeps_split_fits(cells: int) -> bool:
+    """Otherwise each batch of λ fits every split again."""
+    return cells <= _MOST_KEPT_CELLS
 
 
 class Validator:
@@ -55,7 +47,7 @@ class Validator:
         partitions = splits.trainings is None
         if splits.leave_out or (partitions and estimator.deletes_folds(sample, splits.repeats[0])):
             self._whole = estimator.train(sample, lambdas)
-        elif self._fits_are_small():
+        elif keeps_split_fits(split_fit_cells(sample, splits, estimator, len(lambdas))):
             for folds in splits.repeats:
                 first = len(self._fits)
                 if shared := estimator.fit_splits(
@@ -92,13 +84,6 @@ class Validator:
         """The first repeat's, if they are at hand."""
         step = int((self._lambdas == strength).argmax())
         return [fit[step : step + 1] for fit in self._fits[: len(self._splits.repeats[0])]]
-
-    def _fits_are_small(self) -> bool:
-        sample, estimator = self._sample, self._estimator
-        centres = 0 if estimator.has_formula else sample.features.width
-        each_column = len(self._lambdas) * len(sample.targets) + centres
-        cells = len(self._splits) * estimator.width(sample, len(sample)) * each_column
-        return cells <= _MOST_KEPT_CELLS
 
     def _fit_split(self, split: int, steps: slice = slice(None)) -> Fit:
         return self._fit(self._splits.training(self._sample, split), self._lambdas[steps])

@@ -9,7 +9,8 @@ import numpy as np
 from foldwise.data.arrays import Floats, Ints, blocks
 from foldwise.data.fit import Fit
 from foldwise.parallel import parallel_map
-from foldwise.selection.held_out import Validator, lambda_batches, validation_cost
+from foldwise.selection.costs import trial_cost
+from foldwise.selection.held_out import Validator, lambda_batches
 from foldwise.selection.metrics.base import Metric
 from foldwise.selection.runner import Unit
 from foldwise.selection.validation import Results, Validation
@@ -51,7 +52,7 @@ class ScoredPath:
 
 
 def trial(validation: Validation, estimator: Estimator, lambdas: Floats) -> Unit[ScoredPath]:
-    cost = validation_cost(validation.sample, validation.splits, estimator, len(lambdas))
+    cost = trial_cost(validation, estimator, len(lambdas))
     return Unit(partial(_score_path, validation, estimator, lambdas), cost.seconds)
 
 

@@ -52,7 +52,11 @@ class LambdaRange(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """Rough needs, known before any fitting."""
+    """Rough needs, known before any fitting.
+
+    The seconds also set how many rows importance samples. To correct them and change no answer,
+    use `Estimator.slowness`.
+    """
 
     seconds: float  # Of one core.
     bytes: float  # For each core at work.
@@ -98,6 +102,9 @@ class Estimator(ABC):
 
     def learn_seconds(self, sample: Sample) -> float:
         """0 if there is nothing to learn. `_learn` is called only where it is more."""
+        return 0
+
+    def learn_bytes(self, sample: Sample) -> float:
         return 0
 
     def learn(self, sample: Sample) -> Self:
@@ -220,6 +227,15 @@ class Estimator(ABC):
     def leave_out_seconds(self, sample: Sample, blocks: Blocks, lambdas: int) -> float:
         """Beyond the fit to all rows."""
         return len(blocks) * self.fit_cost(sample, len(sample), lambdas).seconds
+
+    def slowness(self, sample: Sample, *, leave_out: bool) -> float:
+        """The time that validating it usually takes, as a multiple of those costs."""
+        return 1
+
+    def model_numbers(self, sample: Sample) -> float:
+        """How many a fit to all the rows holds."""
+        centres = 0 if self.sigma is None else sample.features.width
+        return self.width(sample, len(sample)) * (len(sample.targets) + centres)
 
     def check(self, sample: Sample, limits: Limits) -> None:  # noqa: B027
         """Raises a FoldwiseError if it cannot be fitted to these rows."""

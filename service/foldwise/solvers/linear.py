@@ -107,6 +107,16 @@ class Linear(Estimator):
             return 0.02 + 1e-10 * (len(sample) + 5000) * self.width(sample, len(sample)) ** 2
         return 2e-4 * sample.features.width * self.is_additive
 
+    def learn_bytes(self, sample: Sample) -> float:
+        """Every column that a seasonal basis might keep is weighed first."""
+        if not self.options.needs_timeline:
+            return 0
+        return 8 * 12 * (self.width(sample, len(sample)) + sample.features.count) ** 2
+
+    def slowness(self, sample: Sample, *, leave_out: bool) -> float:
+        """An RBF basis's grids usually extend, and a seasonal one is laid out for every fit."""
+        return 3 if self.has_row_columns else 2 if self.options.needs_timeline else 1
+
     def _learn(self, sample: Sample) -> Self:
         if self.timeline and (basis := self.options.basis) and basis.trend:
             slopes = basis.trend == "damped"

@@ -38,7 +38,8 @@ def preload_workers(modules: list[str]) -> None:
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"  # Accelerate's, which threadpoolctl cannot set.
     # Arrow's own allocators reserve a gigabyte of address space, and start a thread too.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")  # For CSV, which needs it.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
     _preloaded[:] = modules
     multiprocessing.set_forkserver_preload([serve_tasks.__module__, *modules])

@@ -48,6 +48,7 @@ class Link:
         self._channel = channel
         self._next_report = 0.0
         self._granted: float = SMALL_BYTES
+        self._highest = 0.0
         self._asking = threading.Lock()
 
     def expect(self, seconds: float) -> None:
@@ -60,6 +61,10 @@ class Link:
         if size > self._granted:
             self._ask(Needs(size))
             self._granted = size
+        self._highest = max(self._highest, size)
+        if size < self._highest - SMALL_BYTES:  # What a stage has freed no longer counts.
+            footprint.give_back()
+            self._highest = size
 
     @property
     def is_large(self) -> bool:

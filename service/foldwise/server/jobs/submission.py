@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from foldwise import memory
 from foldwise.data.table import Table
 from foldwise.errors import NotFoundError, UnavailableError, UnusableError
 from foldwise.ingest.stored_table import digest, dump_table
@@ -68,6 +69,7 @@ def submit_job(link: Link, upload: Upload, idempotency_key: str | None) -> str:
         for table in (submission.dataset, submission.test)
         if table is not None
     ]
+    memory.hold(sum(map(len, tables)))
     spec = submission.spec.model_dump_json(exclude_unset=True)
     request = JobRequest(upload.owner, idempotency_key, spec, tables)
     return enqueue(store, request, settings.max_queued_jobs, check)

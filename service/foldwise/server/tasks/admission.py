@@ -3,8 +3,8 @@
 from foldwise.errors import UnusableError
 from foldwise.server.settings import Settings
 
-# An estimate can be this many times too high, and work that would succeed is never refused.
-_ESTIMATE_SLACK = 4
+# Few estimates are more than this many times too high, so little that is refused would succeed.
+_ESTIMATE_SLACK = 1.5
 _SERIAL_SHARE = 0.1  # Of a selection, which further cores do not speed up.
 
 
@@ -20,7 +20,7 @@ def check_time(core_seconds: float, settings: Settings, max_seconds: float | Non
     if max_seconds is None:
         setting, advice = "job_timeout_seconds", "Ask for fewer candidates, folds or rows."
     if seconds > _ESTIMATE_SLACK * (deadline := getattr(settings, setting)):
-        past = f"far past the deadline of {deadline:,g} ({setting})"
+        past = f"past the deadline of {deadline:,g} ({setting})"
     elif max_seconds is not None and seconds > max_seconds:
         past = f"past the {max_seconds:,g} that you allow"
     else:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pydantic import BaseModel
 
 from foldwise.ingest.request import Submission
+from foldwise.ingest.stored_table import make_room_to_dump
 from foldwise.model.ready import ReadyModel
 from foldwise.operations import diagnose
 from foldwise.operations.context import Context
@@ -85,6 +86,7 @@ def bias_variance(link: Link, upload: Upload) -> Reply:
 def store_dataset(link: Link, upload: Upload) -> tuple[str, Reply]:
     """The new dataset's id, and its description."""
     table = read(link, upload, DatasetSpec).dataset
+    make_room_to_dump(table)  # While it can still wait for it.
     link.settle()
     description = store_of(link.settings).put_dataset(upload.owner, table)
     return description.id, reply(description)

@@ -32,11 +32,12 @@ from foldwise.solvers.hat_matrix import SpectralPath
 from foldwise.solvers.kernel.exact import KernelPath
 from foldwise.solvers.kernel.fitted_curves import with_fitted_curves
 from foldwise.solvers.kernel.nystrom import landmark_design
-from foldwise.solvers.kernel.patchwork import MOST_INPUTS, patched_rows, with_patches
+from foldwise.solvers.kernel.patchwork import MOST_INPUTS, patch_numbers, patched_rows, with_patches
 from foldwise.solvers.kernel.widths import (
     Likelihood,
     Widths,
     learn_widths,
+    pool_bytes,
     step_count,
     step_seconds,
 )
@@ -92,6 +93,13 @@ class KernelRidge(Estimator):
         rows, trend = len(sample), self._trend_width(sample)
         additive = least_squares_cost(min(rows, ENOUGH_ROWS), trend, 0).seconds * self._is_additive
         return additive + step_count(rows) * step_seconds(rows, input_count(sample) + trend // 8)
+
+    def learn_bytes(self, sample: Sample) -> float:
+        if self.options.widths == "shared":
+            return 0
+        rows, trend = min(len(sample), ENOUGH_ROWS), self._trend_width(sample)
+        additive = least_squares_cost(rows, trend, 0).bytes * self._is_additive
+        return max(additive, pool_bytes(len(sample), input_count(sample), trend))
 
     def _learn(self, sample: Sample) -> Self:
         inputs = kernel_inputs(sample, ranked=self.options.ranked)
@@ -196,7 +204,14 @@ class KernelRidge(Estimator):
             seconds += step_count(rows) * step_seconds(rows, inputs)
             seconds += patched * size * (size * 4e-11 + 1e-8 + inputs * 3e-10)
             memory += 8 * patched * (3 * inputs + 18 * solutions)
+            memory += pool_bytes(patched, input_count(sample), 0, is_local=True)
         return with_distances(Cost(seconds, memory), sample, rows, centres)
+
+    def model_numbers(self, sample: Sample) -> float:
+        outputs, inputs = len(sample.targets), input_count(sample)
+        numbers = min(self._landmarks, len(sample)) * (outputs + inputs)
+        numbers += self._trend_width(sample) * (outputs + 8)
+        return numbers + (patch_numbers(sample, inputs) if self.options.patch_rows else 0)
 
     def shares_splits(self, sample: Sample, splits: int) -> bool:
         width = self.width(sample, len(sample))

@@ -29,6 +29,12 @@ def patched_rows(sample: Sample) -> int:
     return min(len(sample), _MOST_ROWS, _MOST_WEIGHTS // len(sample.targets))
 
 
+def patch_numbers(sample: Sample, inputs: int) -> int:
+    """How many a fit's patches hold."""
+    rows = patched_rows(sample)
+    return min(rows * min(inputs, MOST_INPUTS), _MOST_CELLS) + rows * len(sample.targets)
+
+
 def with_patches(
     fits: Sequence[Fit], trainings: Sequence[Ints], smooth: Likelihood, patch_rows: int, seed: int
 ) -> list[Fit]:

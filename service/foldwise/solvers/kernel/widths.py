@@ -59,6 +59,10 @@ def step_seconds(rows: int, inputs: int) -> float:
     return 1e-4 + batch**2 * (batch * 3e-11 + 1e-8 + inputs * 2e-10)
 
 
+def pool_bytes(rows: int, inputs: int, trend: int, *, is_local: bool = False) -> float:
+    return 8 * min(rows, _LOCAL_POOL_ROWS if is_local else _POOL_ROWS) * (3 * inputs + 2 * trend)
+
+
 def learn_widths(problem: Likelihood, seed: int) -> Widths:
     random = np.random.default_rng(seed)
     pool = _Pool(problem, random)

@@ -59,6 +59,11 @@ class Lad(Linear):
         re_solves = len(sample) * lambdas * (rank / 2 + 2) * _pivot_seconds(rank)
         return refits if self.has_row_columns else min(re_solves, refits)
 
+    def slowness(self, sample: Sample, *, leave_out: bool) -> float:
+        """Most rows leave without a pivot, and most λ need few."""
+        share = 0.25 if leave_out and not self.has_row_columns else 0.7
+        return share * super().slowness(sample, leave_out=leave_out)
+
 
 def _pivot_seconds(rank: int) -> float:
     return 2e-6 + rank**2 * 5e-10

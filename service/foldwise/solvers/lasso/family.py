@@ -132,6 +132,10 @@ class Lasso(Linear):
         updates = rows * lambdas * len(sample.targets) * width * (2e-8 + width * 1e-10)
         return updates + again * min(1, width / rows**0.5 / 4)  # About the share that changes.
 
+    def slowness(self, sample: Sample, *, leave_out: bool) -> float:
+        is_dense = self.options.l1_ratio < 1 and not self._is_tall(sample, len(sample))
+        return (0.35 if is_dense else 0.8) * super().slowness(sample, leave_out=leave_out)
+
     def _most_active(self, sample: Sample, rows: int) -> int:
         return min(self.width(sample, rows), rows * (1 if self.options.l1_ratio == 1 else DENSE))
 

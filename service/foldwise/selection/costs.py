@@ -1,0 +1,65 @@
+"""What scoring one estimator along λ takes. benchmarks/memory.py holds these to the truth."""
+
+from typing import NamedTuple
+
+from foldwise.selection.held_out import keeps_split_fits, lambda_batches, split_fit_cells
+from foldwise.selection.validation import Criterion, Validation
+from foldwise.solvers.estimator import Estimator
+
+_SHARE_OF_A_SPLIT = 0.05  # Of a fit's cost, where the splits share their Gram matrices.
+_MOST_SHARED_CELLS = 2**26
+# Seconds of one core. A score is one output of one held-out row at one λ.
+_A_PASS, _A_CLASS_SCORE, _A_RANK, _A_CUT, _A_CHANCE = 5e-9, 1.3e-8, 2.5e-8, 6e-8, 4e-8
+_A_CALIBRATED_SCORE, _MOST_CALIBRATED = 1.3e-7, 40_000
+_A_PRODUCT = 4e-11
+
+
+class TrialCost(NamedTuple):
+    nominal_seconds: float  # The fits' own costs, and one pass over the scores.
+    seconds: float  # Of one core, with all that it takes besides.
+    bytes: float
+    fit_bytes: float  # Besides, for each core that is fitting a split.
+
+
+def trial_cost(validation: Validation, estimator: Estimator, lambdas: int) -> TrialCost:
+    sample, splits = validation.sample, validation.splits
+    rows, outputs, folds = len(sample), len(sample.targets), len(splits.repeats[0])
+    if splits.leave_out:
+        fitting, fit_bytes = estimator.fit_cost(sample, rows, lambdas)
+        fitting *= 1 + min(len(estimator.rows_needing_own_preparation(sample)), len(splits))
+        fitting += estimator.leave_out_seconds(sample, splits.tests, lambdas)
+    elif estimator.shares_splits(sample, folds):
+        fitting, fit_bytes = estimator.fit_cost(sample, rows, lambdas)
+        fitting *= len(splits.repeats) * (1 + folds * _SHARE_OF_A_SPLIT)
+    else:
+        training = int(splits.training_sizes(rows).mean())
+        fitting, fit_bytes = estimator.fit_cost(sample, training, lambdas)
+        fitting *= len(splits)
+
+    slots, width = len(splits.tests.positions), estimator.width(sample, rows)
+    batches, scores = lambda_batches(sample, splits, lambdas), slots * outputs
+    seconds = fitting * estimator.slowness(sample, leave_out=splits.leave_out)
+    held = 8.0 * scores * (batches[0].stop * (3 if splits.leave_out else 1.2) + 5) + 24 * slots
+    if not splits.leave_out:
+        cells = split_fit_cells(sample, splits, estimator, lambdas)
+        if keeps_split_fits(cells):
+            held += 8 * (cells + min(folds * width**2, _MOST_SHARED_CELLS) * (width < rows))
+        else:
+            seconds *= len(batches)
+        solving = len(splits) * min(width, rows) * width * (outputs - 1)
+        seconds += _A_PRODUCT * lambdas * (solving + scores * width)
+    seconds += lambdas * judging_seconds(validation.criterion, slots, outputs)
+    return TrialCost(fitting + scores * lambdas * _A_PASS, seconds, held, fit_bytes)
+
+
+def judging_seconds(criterion: Criterion, slots: int, outputs: int) -> float:
+    """For one candidate."""
+    metric, scores = criterion.metric, slots * outputs
+    if metric.needs_probabilities:
+        calibrated = min(scores, max(_MOST_CALIBRATED, 1000 * outputs)) * (outputs > 1)
+        return scores * _A_CHANCE + calibrated * _A_CALIBRATED_SCORE
+    if metric.ranks_scores:
+        return scores * _A_RANK
+    if metric.needs_labels:
+        return scores * (_A_CUT if outputs == 1 else _A_CLASS_SCORE)
+    return scores * _A_PASS
