@@ -33,6 +33,14 @@ def numbers(rows, columns, classes=0):
     return frame.assign(y=np.char.add("c", bands) if classes else y.round(5))
 
 
+def dense(rows, columns):
+    """Correlated columns that all matter, which is the lasso's hardest case."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1))
+    y = x @ random.normal(size=columns) + random.normal(size=rows)
+    return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+
 def categories(rows, columns, levels):
     frame, random = numbers(rows, 3), np.random.default_rng(1)
     names = np.array([f"level {level}" for level in range(levels)])
@@ -97,7 +105,7 @@ def selecting(shape, *options, table=numbers, task="selection", accept=None):
 
 def predicting(rows, columns, classes, *options, accept=None):
     model = selecting((3000, columns, classes), UNASSESSED, *options)
-    table = partial(numbers, rows, columns)
+    table = partial(numbers, rows, columns, classes)
     return Case("prediction", table, accept=accept, trained_on=model)
 
 
@@ -110,6 +118,7 @@ def validation(method, **options):
 
 
 RIDGE, LASSO, LAD = map(model, ("ridge", "lasso", "lad"))
+NET = model("lasso", l1_ratio=0.2)
 KERNEL = model("kernel_ridge", sigmas=[3])
 LOO, FORWARD = validation("loo"), validation("forward", order_by="when")
 UNASSESSED, ROWS = {"assessment": {"method": "none"}}, {"include": ["predictions"]}
@@ -153,6 +162,7 @@ WORK = {
     "Default, quick, 50,000 × 10, HTML": selecting(
         (50_000, 10), {"effort": "quick"}, accept="text/html"
     ),
+    "Default, 30,000 × 20, model": selecting((30_000, 20), UNASSESSED, {"include": ["model"]}),
     "Default, 2,000 days": selecting((2000, 3), table=dated),
     "Default, 20 series of 1,000 days": selecting((20_000, 3, 20), table=dated),
     "Ridge, 20,000 × 20": selecting((20_000, 20), RIDGE),
@@ -165,6 +175,10 @@ WORK = {
     "Ridge, 10 × 10 folds, 20,000 × 20": selecting(
         (20_000, 20), RIDGE, validation("kfold", folds=10, repeats=10)
     ),
+    "Ridge, path, 20,000 × 300, 20 classes": selecting(
+        (20_000, 300, 20), RIDGE, {"include": ["path"]}
+    ),
+    "Ridge, 5,000 × 20, 200 classes, HTML": selecting((5000, 20, 200), RIDGE, accept="text/html"),
     "Ridge, 5,000 × 1,000": selecting((5000, 1000), RIDGE),
     "Ridge, 500 × 10,000": selecting((500, 10_000), RIDGE),
     "Ridge, LOO, 500 × 10,000": selecting((500, 10_000), RIDGE, LOO),
@@ -193,9 +207,14 @@ WORK = {
     "Lasso, 3,000 × 600": selecting((3000, 600), LASSO),
     "Lasso, 200 × 5,000": selecting((200, 5000), LASSO),
     "Lasso, 1,000 × 5,000": selecting((1000, 5000), LASSO, UNASSESSED),
+    "Lasso, dense, 3,000 × 600": selecting((3000, 600), LASSO, table=dense),
+    "Lasso, dense, 200 × 5,000": selecting((200, 5000), LASSO, table=dense),
+    "Lasso, dense, 1,000 × 5,000": selecting((1000, 5000), LASSO, UNASSESSED, table=dense),
+    "Elastic net, dense, 300 × 3,000": selecting((300, 3000), NET, UNASSESSED, table=dense),
+    "Elastic net, dense, 2,000 × 400": selecting((2000, 400), NET, table=dense),
     "Lasso, LOO, 2,000 × 50": selecting((2000, 50), LASSO, LOO),
     "Lasso, 5,000 × 100, 10 classes": selecting((5000, 100, 10), LASSO),
-    "Elastic net, 300 × 3,000": selecting((300, 3000), model("lasso", l1_ratio=0.2), UNASSESSED),
+    "Elastic net, 300 × 3,000": selecting((300, 3000), NET, UNASSESSED),
     "LAD, 50,000 × 20": selecting((50_000, 20), LAD),
     "LAD, 2,000 × 100": selecting((2000, 100), LAD),
     "LAD, LOO, 1,000 × 10": selecting((1000, 10), LAD, LOO),
@@ -215,6 +234,12 @@ WORK = {
     "Prediction, 50,000 rows, 100 classes": predicting(50_000, 10, 100, RIDGE),
     "Prediction, 50,000 rows, 100 classes, CSV": predicting(
         50_000, 10, 100, RIDGE, accept="text/csv"
+    ),
+    "Evaluation of a model, 500,000 × 10": predicting(500_000, 10, 0, RIDGE)._replace(
+        task="evaluation"
+    ),
+    "Evaluation of a model, 30,000 rows, 100 classes": predicting(30_000, 10, 100, RIDGE)._replace(
+        task="evaluation"
     ),
     "Evaluation, 1,000,000 × 2": Case(
         "evaluation", partial(scores, 10**6), {"target": "y", "scores": ["x0", "x1"]}

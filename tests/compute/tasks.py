@@ -4,6 +4,7 @@ import hashlib
 import os
 import signal
 import time
+from pkgutil import resolve_name
 
 from foldwise import memory
 from foldwise.errors import UnusableError
@@ -92,3 +93,8 @@ def exhaust_memory(link):
 
 def die(link):
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def hold_after_reading(link, folder, name, upload):
+    resolve_name("foldwise.server.tasks.modelling:column_names")(link, upload)  # Slow to import.
+    return hold(link, folder, name)

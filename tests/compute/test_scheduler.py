@@ -1,14 +1,18 @@
 import asyncio
+import gzip
 import hashlib
 import os
 import random
 import signal
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
+from benchmarks.shapes import as_body
 from foldwise.errors import DeadlineError, UnavailableError, UnusableError
-from foldwise.server.compute.messages import Call, TaskFailedError, WorkerDiedError
+from foldwise.server.compute.messages import Call, TaskFailedError, Upload, WorkerDiedError
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.spool import INLINE_BYTES, Spool
 from foldwise.server.compute.worker import preload_workers
@@ -210,8 +214,19 @@ async def test_tasks_that_each_need_what_the_other_holds_both_end(begin, tmp_pat
         assert await asyncio.gather(*running) == ["a", "b"]
 
 
-async def test_a_task_with_much_data_leaves_the_quick_lane(scheduler, begin, tmp_path):
-    begin("a", "hold_memory", 40 * MIB)
+def small_body_of_much_data(form):
+    if form == "gzip":
+        content = gzip.compress(b'{"dataset": {"X": [[1]]}}'.ljust(80 * 10**6))
+        return Upload(Spool(content), None, "gzip", "")
+    content, *headers = as_body(pd.DataFrame(np.zeros((1_000_000, 4))), form, {})
+    return Upload(Spool(content), *headers, "")
+
+
+@pytest.mark.parametrize("form", ["gzip", "parquet"])
+async def test_a_small_body_of_much_data_leaves_the_quick_lane(scheduler, begin, tmp_path, form):
+    upload = small_body_of_much_data(form)
+    assert upload.content.size < 200_000
+    begin("a", "hold_after_reading", upload)
     await until(lambda: starts(tmp_path / "a"))
     assert [lane.running for lane in scheduler.lanes] == [0, 1, 0, 0]
 

@@ -29,7 +29,8 @@ _SHARE_OF_IMPORTANCE = 0.04
 # Bytes: for each row and each score that is held throughout, and as Python objects and JSON.
 _ROW_BYTES, _SCORE_BYTES, _SLOT_BYTES = 80, 130, 24
 _NUMBER_BYTES, _ENTRY_BYTES = 80, 1000
-_SCRATCH_BYTES = 6 * 2**20  # For each core: blocks of rows, and BLAS's own.
+_SCRATCH_BYTES = 2 * 2**20  # For each core's blocks of rows.
+_SLACK = 1.15  # For the allocator, and for the order in which the cores take their work.
 
 
 class Needs(NamedTuple):
@@ -56,7 +57,8 @@ def selection_cost(
     trials = [trial_cost(validation, *grid) for grid in grids]
     learning = sum(estimator.learn_seconds(sample) for estimator in estimators)
     nominal = sum(trial.nominal_seconds for trial in trials) + learning
-    seconds = sum(trial.seconds for trial in trials) + learning + _A_ROW * rows
+    seconds = sum(trial.seconds for trial in trials) + learning
+    seconds += _A_ROW * rows * (1 if splits.trainings is None else 2)
     searches = 1
     if outer:  # Ridge grows with the rows, and an exact kernel with their cube.
         growth = 1 + float(((outer.splits.training_sizes(rows) / rows) ** 1.5).sum())
@@ -74,17 +76,17 @@ def selection_cost(
     reply = _NUMBER_BYTES * numbers + _ENTRY_BYTES * entries
     held: float = feature_bytes(data) + tested * (_ROW_BYTES + _SCORE_BYTES * outputs)
     held += searches * max(own.model_numbers(sample) for own, _ in grids) * 8
+    a_fit = max(trial.fit_bytes for trial in trials)
+    a_learning = max(estimator.learn_bytes(sample) for estimator in estimators)
 
     def size(cores: int) -> float:
         running = min(cores, searches * len(grids))
         fitting = running if splits.leave_out else min(cores, running * len(splits))
-        a_fit = max(t.fit_bytes for t in trials)
-        a_fit = max([a_fit, *(estimator.learn_bytes(sample) for estimator in estimators)])
         # Each estimator's best held-out predictions are kept until its search ends.
         a_search = slots * (_SLOT_BYTES + 8 * len(grids) * outputs)
         search = min(cores, searches) * a_search + running * max(t.bytes for t in trials)
-        search += fitting * a_fit + cores * _SCRATCH_BYTES
-        return held + max(search, reply + search / 2)  # The allocator keeps some of the search's.
+        search += max(fitting * a_fit, running * a_learning) + cores * _SCRATCH_BYTES
+        return _SLACK * (held + max(search, reply + search / 2))  # Not all of it is given back.
 
     return Needs(seconds, *fitted_to_memory(size, limits), nominal)
 

@@ -9,9 +9,9 @@ from foldwise.solvers.estimator import Estimator
 _SHARE_OF_A_SPLIT = 0.05  # Of a fit's cost, where the splits share their Gram matrices.
 _MOST_SHARED_CELLS = 2**26
 # Seconds of one core. A score is one output of one held-out row at one λ.
-_A_PASS, _A_CLASS_SCORE, _A_RANK, _A_CUT, _A_CHANCE = 5e-9, 1.3e-8, 2.5e-8, 6e-8, 4e-8
+_A_PASS, _A_CLASS_SCORE, _A_RANK, _A_CUT, _A_CHANCE = 5e-9, 1.6e-8, 3e-8, 7e-8, 5e-8
 _A_CALIBRATED_SCORE, _MOST_CALIBRATED = 1.3e-7, 40_000
-_A_PRODUCT = 4e-11
+_A_PRODUCT, _A_COLUMN = 4e-11, 2.5e-6  # The second, to prepare it for one split.
 
 
 class TrialCost(NamedTuple):
@@ -48,6 +48,7 @@ def trial_cost(validation: Validation, estimator: Estimator, lambdas: int) -> Tr
             seconds *= len(batches)
         solving = len(splits) * min(width, rows) * width * (outputs - 1)
         seconds += _A_PRODUCT * lambdas * (solving + scores * width)
+        seconds += _A_COLUMN * len(splits) * sample.features.width
     seconds += lambdas * judging_seconds(validation.criterion, slots, outputs)
     return TrialCost(fitting + scores * lambdas * _A_PASS, seconds, held, fit_bytes)
 

@@ -111,11 +111,13 @@ class Linear(Estimator):
         """Every column that a seasonal basis might keep is weighed first."""
         if not self.options.needs_timeline:
             return 0
-        return 8 * 12 * (self.width(sample, len(sample)) + sample.features.count) ** 2
+        return 8 * 7 * (self.width(sample, len(sample)) + sample.features.count) ** 2
 
     def slowness(self, sample: Sample, *, leave_out: bool) -> float:
         """An RBF basis's grids usually extend, and a seasonal one is laid out for every fit."""
-        return 3 if self.has_row_columns else 2 if self.options.needs_timeline else 1
+        if self.options.needs_timeline:
+            return 1 + 600 / self.width(sample, len(sample))
+        return 3 if self.has_row_columns else 1
 
     def _learn(self, sample: Sample) -> Self:
         if self.timeline and (basis := self.options.basis) and basis.trend:

@@ -54,6 +54,11 @@ class Ridge(Linear):
         cost = least_squares_cost(rows, self.width(sample, rows), lambdas * len(sample.targets))
         return with_distances(cost, sample, rows, rows * self.has_row_columns)
 
+    def slowness(self, sample: Sample, *, leave_out: bool) -> float:
+        """A wide table's leverages come all but free with its factorisation."""
+        is_wide = self.has_formula and sample.features.width > len(sample)
+        return (0.6 if leave_out and is_wide else 1) * super().slowness(sample, leave_out=leave_out)
+
     def leave_out_seconds(self, sample: Sample, blocks: Blocks, lambdas: int) -> float:
         if self.has_row_columns and not blocks.are_single_rows:
             return super().leave_out_seconds(sample, blocks, lambdas)

@@ -43,6 +43,8 @@ _function_named = cache(resolve_name)
 class Link:
     """A running task's view of its server."""
 
+    cached_bytes: float | None = None  # Set it if the worker now keeps so much on purpose.
+
     def __init__(self, settings: Settings, channel: Channel) -> None:
         self.settings = settings
         self._channel = channel
@@ -115,6 +117,7 @@ class _Watch(threading.Thread):
         super().__init__(daemon=True)
         self._channel = channel
         self._most_bytes = most_bytes
+        self._cached_bytes = 0.0
         self._idle_bytes, self._peak_bytes = footprint.held_bytes(), 0
         self._began: tuple[float, float] | None = None
         self._reporting = threading.Lock()  # So that no report follows its task's outcome.
@@ -125,6 +128,8 @@ class _Watch(threading.Thread):
         result, error = _run(link, call)
         with self._reporting:
             self._began = None
+        if link.cached_bytes is not None:
+            self._cached_bytes = link.cached_bytes
         peak, self._peak_bytes = self._peak_bytes, footprint.peak_bytes()
         may_have_grown = link.is_large or self._peak_bytes > peak
         return Outcome(result, error, bloated=may_have_grown and self._holds_over(SMALL_BYTES))
@@ -151,8 +156,8 @@ class _Watch(threading.Thread):
         footprint.give_back()
         return self._taken_bytes() > size
 
-    def _taken_bytes(self) -> int:
-        return footprint.held_bytes() - self._idle_bytes
+    def _taken_bytes(self) -> float:
+        return footprint.held_bytes() - self._idle_bytes - self._cached_bytes
 
 
 def _run(link: Link, call: Call) -> tuple[object, Exception | None]:

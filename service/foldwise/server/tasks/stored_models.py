@@ -30,8 +30,10 @@ def load_model(link: Link, owner: str, model_id: str) -> Loaded:
     text = store.load_model(owner, model_id)
     memory.need(_WHILE_PARSED * len(text), "Use a smaller model")
     loaded = Loaded(ReadyModel(ModelDocument.model_validate_json(text)), _ONCE_READY * len(text))
+    memory.hold(loaded.size)
     with suppress(ValueError):  # It is larger than the whole cache.
         known[model_id] = loaded
+        link.cached_bytes = known.currsize
     return loaded
 
 
