@@ -57,7 +57,8 @@ def body_of(case, settings):
         trained = case.trained_on._replace(options=case.trained_on.options | {"save_model": True})
         content, *headers = body_of(trained, settings)
         reply = run(link, "selection", (Spool(content), *headers))
-        options = {"model_id": json.loads(b"".join(reply.content.chunks()))["model_id"]}
+        model_id = json.loads(b"".join(reply.content.chunks()))["model_id"]
+        options = {"model_id": model_id} if case.task == "prediction" else {"model_ids": [model_id]}
     if case.form != "stored":
         return as_body(case.table(), case.form, options)
     content, *headers = as_body(case.table(), "parquet", {})

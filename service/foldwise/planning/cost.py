@@ -74,6 +74,8 @@ def selection_cost(
     seconds += _A_CLASS_SCORE * tested * outputs * bool(data.target.labels)
     entries = sum(count for _, count in grids) + sample.features.count
     reply = _NUMBER_BYTES * numbers + _ENTRY_BYTES * entries
+    if data.target.labels:  # A report, or the path, classifies the training rows at every λ.
+        reply += 2 * max(trial.bytes for trial in trials)
     held: float = feature_bytes(data) + tested * (_ROW_BYTES + _SCORE_BYTES * outputs)
     held += searches * max(own.model_numbers(sample) for own, _ in grids) * 8
     a_fit = max(trial.fit_bytes for trial in trials)

@@ -50,6 +50,7 @@ class Worker:
 
     _outcome: asyncio.Future[Outcome] | None = None
     _listener: Listener
+    _has_asked = False  # Then what lies unread at its end may be an answer, and not the task.
 
     def __init__(self, settings: Settings, niceness: int) -> None:
         self.ended = asyncio.Event()
@@ -78,7 +79,7 @@ class Worker:
         if self.ended.is_set():
             raise PostponedError
         self._channel.send((call, request_id.get()))
-        self._listener = listener
+        self._listener, self._has_asked = listener, False
         self._outcome = self._loop.create_future()
         try:
             result, error, bloated = await self._outcome
@@ -102,7 +103,7 @@ class Worker:
         self._process.kill()
         if self._outcome and not self._outcome.done():
             detail = "The worker process died, perhaps for lack of memory. Try again."
-            unstarted = self._far_end.take_back()
+            unstarted = not self._has_asked and self._far_end.take_back()
             error = PostponedError() if unstarted else WorkerDiedError("worker_died", detail)
             self._outcome.set_result(Outcome(None, error, bloated=False))
         _process_thread.submit(self._reap)
@@ -126,6 +127,7 @@ class Worker:
         if isinstance(message, Outcome):
             self._outcome.set_result(message)
         elif isinstance(message, Question):
+            self._has_asked = True
             self._channel.send(self._listener(message))
         else:
             self._listener(message)

@@ -199,6 +199,7 @@ class KernelRidge(Estimator):
         else:
             solving = rows**3 * min(lambdas * 8e-12, 3e-11)  # By Cholesky, or one reduction.
             seconds, memory = 3e-4 + rows**2 * (1e-8 + solutions * 1e-10) + solving, 32 * rows**2
+            memory += 32 * rows * solutions
         if size := self.options.patch_rows:
             inputs, patched = min(input_count(sample), MOST_INPUTS), min(rows, patched_rows(sample))
             seconds += step_count(rows) * step_seconds(rows, inputs)

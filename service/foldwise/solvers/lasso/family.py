@@ -118,7 +118,7 @@ class Lasso(Linear):
             seconds += outputs * cells * (1e-8 + lambdas * 1e-10)
             if self.options.l1_ratio < _DENSE_RATIO:  # A few Newton steps for each λ.
                 seconds += outputs * lambdas * cells * (2e-9 + rows * 1e-11)
-            memory = 3 * cells + 5 * min(width, 3 * self._most_active(sample, rows)) ** 2
+            memory = 3 * cells + 5 * min(width, 1.5 * self._most_active(sample, rows)) ** 2
         cost = Cost(seconds, 8 * (memory + 2 * lambdas * outputs * width))
         return with_distances(cost, sample, rows, rows * self.has_row_columns)
 
@@ -133,8 +133,11 @@ class Lasso(Linear):
         return updates + again * min(1, width / rows**0.5 / 4)  # About the share that changes.
 
     def slowness(self, sample: Sample, *, leave_out: bool) -> float:
-        is_dense = self.options.l1_ratio < 1 and not self._is_tall(sample, len(sample))
-        return (0.35 if is_dense else 0.8) * super().slowness(sample, leave_out=leave_out)
+        """Midway between that of few columns that matter, and that of many correlated ones."""
+        of_a_net = 1.3 if self._is_tall(sample, len(sample)) else 0.5
+        return (0.8 if self.options.l1_ratio == 1 else of_a_net) * super().slowness(
+            sample, leave_out=leave_out
+        )
 
     def _most_active(self, sample: Sample, rows: int) -> int:
         return min(self.width(sample, rows), rows * (1 if self.options.l1_ratio == 1 else DENSE))
