@@ -44,7 +44,9 @@ def awkward_rows(seed, count):
         yield row
 
 
-@pytest.mark.parametrize("spec", [{}, {"missing": {"a": [-1], "fee": [0]}}, {"categorical": ["code", "flag"]}])
+@pytest.mark.parametrize(
+    "spec", [{}, {"missing": {"a": [-1], "fee": [0]}}, {"categorical": ["code", "flag"]}]
+)
 def test_it_gives_the_usual_features_or_none(spec):
     document = trained(awkward_frame(), **spec, **UNASSESSED)["model"]
     model, taken = ReadyModel(ModelDocument.model_validate(document)), 0

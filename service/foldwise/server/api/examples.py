@@ -58,7 +58,8 @@ PREDICTIONS: Examples = {
     }
 }
 EVALUATIONS: Examples = {
-    "Compare two scores": {"target": "passed", "scores": ["hours", "slept"], "dataset": _EXAMS}
+    "A model on fresh rows": {"model": _RENT_MODEL, "dataset": _FLATS},
+    "Compare two scores": {"target": "passed", "scores": ["hours", "slept"], "dataset": _EXAMS},
 }
 LEARNING_CURVES: Examples = {
     "Would more rows help?": {"target": "rent", "train_sizes": [6, 10, 16], "dataset": _FLATS}

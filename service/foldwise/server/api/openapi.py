@@ -115,6 +115,8 @@ def _form(request: type[BaseModel]) -> Json:
         parts["target"] = text("The column to predict.")
     if "model_id" in keys:
         parts["model_id"] = text("A stored model.")
+    if "model_ids" in keys:
+        parts["model_ids"] = text("A stored model. Repeat the field to compare several.")
     if "assessment" in keys:
         parts["test"] = file("A second file with the same columns, to estimate the error on.")
     parts["encoding"] = text("Of a CSV or TSV file, if it is not UTF-8.")
