@@ -20,7 +20,7 @@ _MINUS, _PLUS, _ZERO, _LOWER_E, _LOWER_CASE = *b"-+0e", 0x20
 def read_numerals(
     texts: pa.StringArray, mark: str | None, *, quoted: bool
 ) -> tuple[Floats, Spellings]:
-    """A number stays a word unless `spelled` can write it again. Without a `mark`, a decimal does."""
+    """A number stays a word unless `spelled` can write it again, as decimals with no `mark` do."""
     _, offsets, content = texts.buffers()
     ends = np.frombuffer(offsets, np.int32)[: len(texts) + 1]
     characters = np.frombuffer(content or b"", np.uint8)
