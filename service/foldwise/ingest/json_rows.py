@@ -23,8 +23,9 @@ from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Label, Spellings, escaped
 from foldwise.errors import UnusableError
 from foldwise.ingest.bounds import check_shape, count_of
-from foldwise.ingest.cells import EXACT_INTEGERS, read_scalars
+from foldwise.ingest.cells import read_scalars
 from foldwise.ingest.json_text import UNREADABLE
+from foldwise.ingest.numerals import EXACT_INTEGERS
 from foldwise.ingest.words import Speller
 from foldwise.limits import Limits
 

@@ -13,7 +13,8 @@ from foldwise.data.table import Spellings
 from foldwise.errors import UnparseableError, quoted
 from foldwise.fields import notice
 from foldwise.ingest.bounds import CELL_BYTES, check_bytes, check_shape
-from foldwise.ingest.cells import EXACT_INTEGERS, Cells, read_scalars
+from foldwise.ingest.cells import Cells, read_scalars
+from foldwise.ingest.numerals import EXACT_INTEGERS
 from foldwise.ingest.words import Speller
 from foldwise.limits import Limits
 from foldwise.parallel import core_count
