@@ -28,11 +28,12 @@ def test_requests_get_503_and_others_go_on(service, shared_backend, start_server
         lambda: client.get("/health/ready"),
         lambda: client.get(f"/v1/models/{model_id}"),
         lambda: client.post("/v1/selections", json={"dataset": {"id": stored}, **RIDGE}),
+        lambda: client.post("/v1/predictions", json={"dataset": dataset(1), "model_id": model_id}),
         lambda: client.post("/v1/datasets", json={"dataset": dataset(60)}),
     ]
 
     with service.frozen(), ThreadPoolExecutor(80) as threads:
-        replies = [threads.submit(call) for call in calls * 20]  # Each alone waits for seconds.
+        replies = [threads.submit(call) for call in calls * 16]  # Each alone waits for seconds.
         assert selection(client, quick(**RIDGE))
         assert client.get("/health/live").status_code == 200
         assert {reply.result().status_code for reply in replies} == {503}

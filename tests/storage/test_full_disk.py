@@ -2,6 +2,7 @@
 
 import itertools
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -98,7 +99,10 @@ def test_a_server_on_a_full_disk_says_so_and_is_freed_through_its_routes(disk, t
         places = [server.client.post("/v1/datasets", json=body).headers["location"] for _ in "abc"]
     take_every_byte(disk)
 
-    with Server(tmp_path, data_dir=disk / "data") as server:
+    # As on a machine with one disk, there is nowhere else for temporary files.
+    program = f"import tempfile; tempfile._candidate_tempdir_list = lambda: [{str(disk)!r}]; "
+    command = (sys.executable, "-c", program + "from foldwise.cli import main; main()")
+    with Server(tmp_path, command=command, data_dir=disk / "data") as server:
         client = server.client
         take_every_byte(disk)
         for response in (client.get("/health/ready"), client.post("/v1/jobs", json=quick())):

@@ -82,7 +82,8 @@ class ReadyModels:
         """In a worker, since parsing a large document would hold up every request."""
         owner, model_id = key
         call = Call(
-            "foldwise.server.tasks.stored_models:load_if_brief", (owner, model_id, _BRIEF_SECONDS)
+            "foldwise.server.tasks.stored_models:load_if_brief",
+            (owner, model_id, _BRIEF_SECONDS, self._store.hung()),
         )
         if loaded := await self._scheduler.run(call, owner):
             await asyncio.to_thread(loaded.model.warm_up)

@@ -17,6 +17,7 @@ from starlette.types import ASGIApp
 from foldwise.server.api.protocol import BoundedProtocol
 from foldwise.server.logs import configure_logging
 from foldwise.server.settings import Settings
+from foldwise.server.storage import places
 
 _OPEN_FILES = 10_240  # A full queue holds more connections and bodies than the usual 1,024.
 _log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ _log = logging.getLogger(__name__)
 
 def run_server(app: ASGIApp, settings: Settings, host: str, port: int) -> None:
     configure_logging(settings.log_level)
+    places.database(settings).make_room_to_start()
     _find_temporary_folder(settings)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))

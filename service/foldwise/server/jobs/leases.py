@@ -50,7 +50,8 @@ class Leases:
                 return None
         with self._database.writing() as connection:
             self._database.lock(connection, "turns")
-            if (job := connection.execute(next_job.with_for_update(of=jobs)).first()) is None:
+            next_job = next_job.with_for_update(of=jobs, skip_locked=True)
+            if (job := connection.execute(next_job).first()) is None:
                 return None
             connection.execute(job_turns.delete().where(job_turns.c.owner == job.owner))
             following = sa.select(sa.func.coalesce(sa.func.max(job_turns.c.turn), 0) + 1)

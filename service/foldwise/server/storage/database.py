@@ -47,6 +47,9 @@ class Database(ABC):
         with self.writing() as connection:
             return change(connection)
 
+    def make_room_to_start(self) -> None:  # noqa: B027
+        """A server needs a few temporary files, and their disk may be this database's, and full."""
+
     def check(self) -> None:
         """Raise `UnavailableError` if nothing could be written just now."""
         with self.writing():

@@ -37,6 +37,12 @@ def check_room(folder: Path, size: int = 0) -> None:
         raise FullError
 
 
+def is_exhausted(folder: Path) -> bool:
+    """Whether not even a few small files would fit."""
+    disk = _statistics(folder)
+    return disk.f_bavail < 16 < disk.f_blocks or disk.f_favail < 4 < disk.f_files
+
+
 class Reserve:
     """Several files, so that it is spent a little at a time, and frees inodes too."""
 

@@ -48,6 +48,11 @@ class SQLite(Database):
                 self._reserve.refill()
                 return result
 
+    def make_room_to_start(self) -> None:
+        with suppress(OSError):
+            while disk.is_exhausted(self._path.parent) and self._reserve.spend():
+                pass
+
     def check(self) -> None:
         super().check()
         disk.check_room(self._path.parent)
@@ -83,7 +88,7 @@ class SQLite(Database):
 
     def _lacks_space(self, error: sa.exc.DBAPIError) -> bool:
         code = getattr(error.orig, "sqlite_errorcode", None)
-        out_of_inodes = code == sqlite3.SQLITE_CANTOPEN and disk.room(self._path.parent) == 0
+        out_of_inodes = code == sqlite3.SQLITE_CANTOPEN and disk.is_exhausted(self._path.parent)
         return code in _NO_SPACE or out_of_inodes
 
     def _create_file(self) -> None:

@@ -37,8 +37,11 @@ def load_model(link: Link, owner: str, model_id: str) -> Loaded:
     return loaded
 
 
-def load_if_brief(link: Link, owner: str, model_id: str, seconds: float) -> Loaded | None:
+def load_if_brief(
+    link: Link, owner: str, model_id: str, seconds: float, hung: tuple[str, ...]
+) -> Loaded | None:
     """For the server process to keep, if one row takes no longer than this."""
+    store_of(link.settings).avoid(hung)
     loaded = load_model(link, owner, model_id)
     fits = loaded.size <= link.settings.model_cache_bytes
     return loaded if fits and loaded.model.seconds_a_row < seconds else None
