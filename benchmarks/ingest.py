@@ -16,6 +16,7 @@ from foldwise.ingest.stored_table import dump_table, load_table
 from foldwise.ingest.warm_up import warm_up
 from foldwise.limits import Limits
 from foldwise.schemas.selection_request import SelectionSpec
+from foldwise.server.storage.integrity import checksum
 
 
 def numbers(rows, columns):
@@ -106,7 +107,7 @@ def main():
     report("Parquet, 500 × 10,000", as_upload(written(wide.write_parquet)))
     report("xlsx, 2,000 × 101", as_upload(written(tall.head(2000).write_excel)), repeats=1)
     stored = dump_table(read(as_table(tall)))
-    clock, processor = best_ms(lambda: load_table(stored))
+    clock, processor = best_ms(lambda: (checksum(stored), load_table(stored)))
     print(f"| Stored | {len(stored) / 1e6:.1f} | {clock:.2f} | {processor:.2f} | |")
 
 
