@@ -86,6 +86,7 @@ def test_a_blob_is_known_to_be_gone_by_a_role_that_may_not_list(proxy, store, ba
     store.check()
     with pytest.raises(LostError, match="gone"):
         store.load_model("ann", model_id)
+    proxy.refusal = lambda method, path: None
     assert blobs_in(backend) == set()
 
 
