@@ -152,6 +152,7 @@ def test_a_model_can_be_found_again_outlives_its_report_and_can_be_deleted(
     run(page)
     press(page, "Change the choices")
     pick(page, write_csv(tmp_path / "second.csv", table(70)), "y")
+    left_out(page, "c").uncheck()
     run(page)
 
     page.goto("about:blank")
@@ -163,6 +164,9 @@ def test_a_model_can_be_found_again_outlives_its_report_and_can_be_deleted(
     expect(left_out(page, "c")).to_be_checked()
 
     page.get_by_role("link", name="second.csv").click()
+    press(page, "Change the choices")
+    expect(left_out(page, "c")).not_to_be_checked()
+    page.go_back()
     press(page, "Delete from the server")
     expect(page.locator("#stored a")).to_have_text(["first.csv: y"])
     [job] = stored(server, "jobs")

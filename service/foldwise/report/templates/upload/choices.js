@@ -2,17 +2,19 @@
 
 const controls = $("#choices").elements;
 const SHUFFLE = "shuffle"; // Columns' names are written as JSON, so none can be taken for this.
-// By control, what was last chosen. It outlasts a table that lacks the column, and a reload.
+// By control, what was last chosen; and the `job` that it was chosen for. It outlasts a reload, and
+// a table that lacks the column.
 const choices = history.state ?? { ignore: [], categorical: [] };
 let columns = [];
 
-const asValue = JSON.stringify;
+const asValue = (value) => JSON.stringify(value);
 const fromValue = (value) => (value ? JSON.parse(value) : undefined);
 
 function noteChoice({ target: { name, type, value, checked } }) {
   if (!name) return;
   if (type !== "checkbox") choices[name] = value;
   else choices[name] = choices[name].filter((other) => other !== value).concat(checked ? value : []);
+  if (name === "target") choices.task = choices.positive_label = controls.task.value = "";
   history.replaceState(choices, "");
   if (name === "encoding") readColumns();
   if (name === "target" || name === "task") offerClasses();
@@ -132,11 +134,13 @@ function restoreChoices() {
   offerColumns(columns);
 }
 
-// For a report that was opened by its address: the next run must not lose what this one left out.
-function adoptChoices({ target, ignore, categorical, validation }) {
-  if (choices.target) return;
-  choices.target = asValue(target);
-  choices.ignore = ignore.map((name) => asValue(name));
-  choices.categorical = categorical.map((name) => asValue(name));
-  choices.group_by = asValue(validation.group_by ?? undefined);
+// The form follows the report on show, or the next run would lose what that one left out.
+function adoptChoices(job, { target, task, positive_label, ignore, categorical, validation }) {
+  if (choices.job === job) return;
+  const { order_by, group_by } = validation;
+  for (const [key, value] of Object.entries({ target, positive_label, order_by, group_by })) {
+    choices[key] = value === null ? "" : asValue(value);
+  }
+  Object.assign(choices, { job, task, ignore: ignore.map(asValue), categorical: categorical.map(asValue) });
+  restoreChoices();
 }

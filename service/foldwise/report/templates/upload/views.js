@@ -82,7 +82,7 @@ async function offerReport(job) {
   $("#save-report").hidden = $("#to-model").hidden = !article;
   if (!article) return null;
   const { spec } = job.result;
-  adoptChoices(spec);
+  adoptChoices(job.id, spec);
   offerFile($("#save-report"), file, `${stem(spec.name ?? spec.target)}-report.html`);
   article.querySelectorAll(".notice").forEach(linkAdvice);
   return article.querySelector("h1").textContent;
@@ -141,6 +141,7 @@ $("#choices").onsubmit = (event) => {
   event.preventDefault();
   attempt($("#choices"), "Sending the table…", async () => {
     const { id } = await read("v1/jobs", posting($("#file").files[0], chosenSpec()));
+    choices.job = id;
     go({ job: id });
   });
 };
