@@ -168,6 +168,18 @@ def test_rows_are_split_as_the_csv_module_writes_them(monkeypatch, block_bytes):
         assert table.row_count == 20
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_late_irregular_row_is_read_or_named_by_its_line(monkeypatch, line_end):
+    monkeypatch.setattr(csv_rows, "_BLOCK_BYTES", 40)
+    monkeypatch.setattr(csv_rows, "_BLOCK_BYTES_A_COLUMN", 1)
+    lines = ["a,b", *(f'{row},"two{line_end}lines"' for row in range(500))]
+    table = from_file(line_end.join([*lines, '500, "spaced"', "501,x"]).encode())
+    assert table.numbers("a").tolist() == list(range(502))
+    assert table.cell(500, "b") == "spaced"
+    ragged = line_end.join([*lines, "1,2,3", "4,5"]).encode()
+    assert refusal(from_file, ragged).detail.startswith("Line 1002 has 3 cells")
+
+
 def test_a_cell_may_be_longer_than_the_csv_module_allows():
     assert csv.field_size_limit() == 2**17
     table = from_file(b'a,b\n"%b",1\nx,2\n' % (b"word, " * 2**16))

@@ -31,6 +31,7 @@ from foldwise.wording import counted
 
 _BLOCK_BYTES = 2**21
 _BLOCK_BYTES_A_COLUMN = 2**11  # Arrow pays for each column of each block.
+_BLOCKS_AT_ONCE = 8
 _ONE_BLOCK = 2**31 - 1
 _CELLS_AT_ONCE = 2**16
 _TAIL_BYTES = 2**10
@@ -52,7 +53,6 @@ class Layout:
     decimal_mark: str | None
     width: int
     padded_width: int  # With any empty cells that rows end in.
-    header_lines: int
     header_bytes: int
     is_double_spaced: bool  # Otherwise a blank line is a row, as it is in a spreadsheet.
 
@@ -67,39 +67,75 @@ def lines_of(text: bytes, limits: Limits, pointer: str) -> Iterator[str]:
 def read_rows(
     text: bytes, layout: Layout, words: Speller, limits: Limits, pointer: str
 ) -> tuple[Floats, Spellings]:
-    body = memoryview(text)[layout.header_bytes :]
-    blank_end = re.search(rb"(?:\A|[\r\n])([\r\n ]*)\Z", body[-_TAIL_BYTES:])
-    body = body[: len(body) - len(blank_end[1])] if blank_end else body
-    line_count = max(count_of(end, body[:-1]) for end in b"\n\r")
-    check_shape(line_count, layout.width, limits, pointer)
-    has_quotes = text.find(b'"', layout.header_bytes) >= 0
-    block_bytes = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * layout.padded_width)
-    cells = (line_count + 1) * layout.padded_width
-    in_arrow = len(body) + 4 * cells + _BYTES_A_COLUMN * layout.padded_width
-    in_arrow += min(8 * len(body), core_count() * max(_BYTES_A_CORE, 2 * block_bytes))
-    memory.hold(CELL_BYTES * cells)
-    memory.need(in_arrow)
-    table = None
-    if not has_quotes or _are_quotes_regular(body, layout.separator, block_bytes):
-        with suppress(pa.ArrowInvalid):
-            table = _split(body, layout, block_bytes, has_quotes)
-    if table is None or any(map(_is_used, table.columns[layout.width :])):
-        memory.need(in_arrow := 2 * in_arrow + len(body) + cells)
-        table = None
-        tidy = _tidied(body, layout, limits, pointer)
-        table = _split(tidy, layout, _ONE_BLOCK, has_quotes=True)
-    check_shape(table.num_rows, layout.width, limits, pointer)
-    with memory.borrowing(in_arrow):
-        found = _as_cells(table.select(range(layout.width)), layout.decimal_mark, words)
-    del table
-    if len(body) > _BLOCK_BYTES:
+    start = layout.header_bytes
+    blank_end = re.search(rb"(?:\A|[\r\n])([\r\n ]*)\Z", memoryview(text)[start:][-_TAIL_BYTES:])
+    end = len(text) - (len(blank_end[1]) if blank_end else 0)
+    breaks = [count_of(own, memoryview(text)[start : end - 1]) for own in b"\n\r" if own in text]
+    check_shape(line_count := max(breaks, default=0), layout.width, limits, pointer)
+    memory.hold(CELL_BYTES * (line_count + 1) * layout.width)
+
+    shape = sum(breaks) + 1, layout.width  # Pages that are never written take no memory.
+    values, spellings, top = np.empty(shape), np.zeros(shape, np.int32), 0
+    has_spaces = text.find(b" ", start) >= 0 or text.find(b"\t", start) >= 0
+    for table in _tables(text, end, layout, limits, pointer):
+        rows = slice(top, top := top + table.num_rows)
+        check_shape(top, layout.width, limits, pointer)
+        _read_cells(table, layout, words, values[rows], spellings[rows], trims=has_spaces)
+        del table
+    if end > _BLOCK_BYTES:
         pa.mimalloc_memory_pool().release_unused()
-    return found
+    return values[:top], spellings[:top]
+
+
+def _tables(
+    text: bytes, end: int, layout: Layout, limits: Limits, pointer: str
+) -> Iterator[pa.Table]:
+    """A few blocks at a time, so that Arrow uses the same memory again for the next."""
+    start, width = layout.header_bytes, layout.padded_width
+    block_bytes = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * width)
+    while start < end:
+        stop = _row_end(text, start, start + _BLOCKS_AT_ONCE * block_bytes, end)
+        piece, table = memoryview(text)[start:stop], None
+        has_quotes = text.find(b'"', start, stop) >= 0
+        with memory.borrowing(_bytes_in_arrow(piece, layout, block_bytes)):
+            if not has_quotes or _are_quotes_regular(piece, layout.separator, block_bytes):
+                with suppress(pa.ArrowInvalid):
+                    table = _split(piece, layout, block_bytes, has_quotes)
+            if table is None or any(map(_is_used, table.columns[layout.width :])):
+                break
+            yield table
+        start = stop
+    else:
+        return
+    rest, table = memoryview(text)[start:end], None
+    ends = [text.count(own, 0, start) for own in (b"\n", b"\r", b"\r\n")]
+    with memory.borrowing(2 * _bytes_in_arrow(rest, layout, block_bytes) + 2 * len(rest)):
+        tidy = _tidied(rest, ends[0] + ends[1] - ends[2], layout, limits, pointer)
+        if tidy:
+            yield _split(tidy, layout, _ONE_BLOCK, has_quotes=True)
+
+
+def _row_end(text: bytes, start: int, near: int, end: int) -> int:
+    """After the first line feed from `near` on that is outside quotes."""
+    quotes = 0
+    while stop := text.find(b"\n", near, end) + 1:
+        if text.find(b'"', start, stop) >= 0:
+            quotes += count_of(ord('"'), memoryview(text)[start:stop])
+        if quotes % 2 == 0:
+            return stop
+        if (closing := text.find(b'"', stop, end)) < 0:
+            break
+        start = near = closing
+    return end
+
+
+def _bytes_in_arrow(piece: memoryview, layout: Layout, block_bytes: int) -> int:
+    cells = (max(count_of(own, piece) for own in b"\n\r") + 1) * layout.padded_width
+    in_hand = min(8 * len(piece), core_count() * max(_BYTES_A_CORE, 2 * block_bytes))
+    return len(piece) + 4 * cells + _BYTES_A_COLUMN * layout.padded_width + in_hand
 
 
 def _split(body: memoryview, layout: Layout, block_bytes: int, has_quotes: bool) -> pa.Table:
-    if not body:  # Arrow would refuse it.
-        return pa.table([[]] * layout.padded_width, [""] * layout.padded_width)
     return pyarrow.csv.read_csv(
         pa.BufferReader(body),
         pyarrow.csv.ReadOptions(
@@ -137,7 +173,9 @@ def _are_quotes_regular(body: memoryview, separator: str, block_bytes: int) -> b
     return seen % 2 == 0
 
 
-def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> memoryview:
+def _tidied(
+    text: memoryview, lines_above: int, layout: Layout, limits: Limits, pointer: str
+) -> memoryview:
     """The rows as RFC 4180 has them, or an error that names a line."""
     spaces_after_quote = rf'("(?<!"")(?:"")*+) +(?![^{layout.separator}\r\n])'.encode()
     body = re.sub(spaces_after_quote, rb"\1", text)
@@ -149,7 +187,7 @@ def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> m
     )
     tidy = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
     writer = csv.writer(tidy, delimiter=layout.separator)
-    line = layout.header_lines + 1
+    line = lines_above + 1
     try:
         for row in reader:
             fits = len(row) in (layout.width, layout.padded_width)
@@ -163,7 +201,7 @@ def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> m
             if fits or len(row) > 1 or not layout.is_double_spaced:
                 row.extend([""] * (layout.padded_width - len(row)))
                 writer.writerow(row[: layout.padded_width])
-            line = layout.header_lines + reader.line_num + 1
+            line = lines_above + reader.line_num + 1
     except own_csv.Error:
         detail = (
             f"A quote on line {line} is never closed, or closes before its cell ends. "
@@ -173,19 +211,27 @@ def _tidied(text: memoryview, layout: Layout, limits: Limits, pointer: str) -> m
     return tidy.detach().getbuffer()
 
 
-def _as_cells(table: pa.Table, mark: str | None, words: Speller) -> tuple[Floats, Spellings]:
-    values, spellings = np.empty(table.shape), np.zeros(table.shape, np.int32)
+def _read_cells(
+    table: pa.Table,
+    layout: Layout,
+    words: Speller,
+    values: Floats,
+    spellings: Spellings,
+    *,
+    trims: bool,
+) -> None:
     tiles, top = [], 0
     for batch in filter(len, table.to_batches()):
-        columns, step = batch.columns, max(_CELLS_AT_ONCE // len(batch), 1)
+        columns, step = batch.columns[: layout.width], max(_CELLS_AT_ONCE // len(batch), 1)
         for left in range(0, len(columns), step):
             tiles.append((np.s_[top : top + len(batch), left : left + step], columns))
         top += len(batch)
 
     def read(tile: tuple[tuple[slice, slice], list[pa.Array]]) -> pa.StringArray:
         place, columns = tile
-        texts = pc.ascii_trim(pa.concat_arrays(columns[place[1]]), " \t")
-        numbers, own, found = read_texts(texts, mark, quoted=False)
+        texts = pa.concat_arrays(columns[place[1]])
+        texts = pc.ascii_trim(texts, " \t") if trims else texts
+        numbers, own, found = read_texts(texts, layout.decimal_mark, quoted=False)
         values[place] = numbers.reshape(-1, len(columns[0])).T
         if own.any():  # Pages of zeros that are never written take no memory.
             spellings[place] = own.reshape(-1, len(columns[0])).T
@@ -195,4 +241,3 @@ def _as_cells(table: pa.Table, mark: str | None, words: Speller) -> tuple[Floats
         some = tiles[start : start + _TILES_AT_ONCE]
         for (place, _), found in zip(some, parallel_map(read, some), strict=True):
             words.adopt(spellings[place], found)
-    return values, spellings

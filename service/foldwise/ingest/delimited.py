@@ -79,7 +79,7 @@ def read_delimited(content: bytes, encoding: str | None, limits: Limits, pointer
     above = lines[: line_counts[header]]
     widths = len(names), max(_usual_width(rows), len(names))
     is_spaced = _is_double_spaced(head[header:])
-    layout = Layout(separator, mark, *widths, len(above), len("".join(above).encode()), is_spaced)
+    layout = Layout(separator, mark, *widths, len("".join(above).encode()), is_spaced)
     values, spellings = read_rows(text, layout, words := Speller(), limits, pointer)
     cells = Cells(names, values, spellings, words.finish(spellings), "text_file", mark)
     cells.notices, cells.is_mark_assumed = notices + of_header, not shown

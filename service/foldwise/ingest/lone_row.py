@@ -99,6 +99,13 @@ class RowReader:
             return None
         return Features(values, self._positions, np.array([codes], np.int64), self._level_counts)
 
+    def empty_row(self) -> Features:
+        values, codes = (
+            np.full((1, len(self._names)), np.nan),
+            np.full((1, len(self._categorical)), -1),
+        )
+        return Features(values, self._positions, codes, self._level_counts)
+
 
 def _is_special(column: NumericInput) -> bool:
     return column.kind == "date" or bool(column.missing) or column.unit == "%"

@@ -31,15 +31,6 @@ class ReadyModel:
         width = len(numeric) + sum(len(own.levels) for own in document.categorical)
         self.seconds_a_row = sum(_seconds(own.fit, width) for own in self.fitted.members)
 
-    def warm_up(self) -> None:
-        """Load the compiled loops that it needs, by scoring a row of zeros."""
-        numeric, levels = len(self.low), [len(own.levels) for own in self.document.categorical]
-        codes, counts = np.zeros((1, len(levels)), np.int64), np.array(levels, np.int64)
-        with np.errstate(all="ignore"):
-            self.scores(
-                Features(np.zeros((1, numeric)), np.arange(numeric), codes, counts), np.arange(1)
-            )
-
     def bytes_for(self, rows: int) -> int:
         """Its features, scores, probabilities and a few more lines, and the blocks in hand."""
         inputs = len(self.document.numeric) + 3 * len(self.document.categorical)

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.data.arrays import Bools, Ints, blocks
+from foldwise.compiled import compiled
+from foldwise.data.arrays import Bools, Floats, Ints, read_only
 from foldwise.data.sample import Features
 from foldwise.data.table import Column, Table
 from foldwise.errors import suggestion
@@ -31,28 +32,40 @@ def new_features(
 def oddities(model: ReadyModel, features: Features, rows: Ints) -> tuple[Ints, list[Notice]]:
     """The rows that lie beyond the training range, and notices of those and of missing values."""
     document, notices = model.document, []
-    if len(rows) == 1:
-        cells = features.values[rows[0]].take(features.numeric)
-        if np.count_nonzero((cells >= model.low) & (cells <= model.high)) == len(cells):
-            return rows[:0], []
-    is_outside, is_lacking = np.zeros((2, len(rows)), bool)
-    goes_outside, lacks, has_values = np.zeros((3, len(document.numeric)), bool)
-    for part in blocks(len(rows), features.values.shape[1]):
-        cells = features.values[rows[part]].take(features.numeric, axis=1)
-        outside, missing = (cells < model.low) | (cells > model.high), np.isnan(cells)
-        has_values |= ~missing.all(axis=0)
-        missing &= model.was_complete
-        is_outside[part], is_lacking[part] = outside.any(axis=1), missing.any(axis=1)
-        goes_outside |= outside.any(axis=0)
-        lacks |= missing.any(axis=0)
-
+    is_outside, is_lacking, goes_outside, lacks, has_values = _look_over(
+        read_only(features.values),
+        features.numeric,
+        rows,
+        model.low,
+        model.high,
+        model.was_complete,
+    )
     if len(rows) > 1:
         notices += _empty_columns(model, features, rows, ~has_values & ~model.was_complete)
-    if lacks.any():
+    if np.count_nonzero(lacks):
         notices.append(_unseen_missing(_among(document.numeric, lacks), rows[is_lacking]))
     if len(beyond := rows[is_outside]):
         notices.append(_outside_range(_among(document.numeric, goes_outside), beyond))
     return beyond, notices
+
+
+@compiled
+def _look_over(
+    values: Floats, numeric: Ints, rows: Ints, low: Floats, high: Floats, was_complete: Bools
+) -> tuple[Bools, Bools, Bools, Bools, Bools]:
+    is_outside, is_lacking = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
+    goes_outside = np.zeros(len(numeric), np.bool_)
+    lacks, has_values = goes_outside.copy(), goes_outside.copy()
+    for i, row in enumerate(rows):
+        for j in range(len(numeric)):
+            cell = values[row, np.uint64(numeric[j])]
+            if cell == cell:
+                has_values[j] = True
+                if cell < low[j] or cell > high[j]:
+                    is_outside[i] = goes_outside[j] = True
+            elif was_complete[j]:
+                is_lacking[i] = lacks[j] = True
+    return is_outside, is_lacking, goes_outside, lacks, has_values
 
 
 def _with_omitted(table: Table, inputs: list[NumericInput | CategoricalInput]) -> Table:

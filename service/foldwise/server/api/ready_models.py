@@ -12,6 +12,8 @@ from cachetools import LRUCache
 from foldwise.errors import FoldwiseError
 from foldwise.ingest.lone_row import RowReader
 from foldwise.model.ready import ReadyModel
+from foldwise.operations.predict import predict_features
+from foldwise.schemas.predictions import PredictionSpec
 from foldwise.server.compute.messages import Call
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.settings import Settings
@@ -86,6 +88,12 @@ class ReadyModels:
             (owner, model_id, _BRIEF_SECONDS, self._store.hung()),
         )
         if loaded := await self._scheduler.run(call, owner):
-            await asyncio.to_thread(loaded.model.warm_up)
-            entry.kept = Kept(loaded.model, RowReader(loaded.model.document))
+            entry.kept = await asyncio.to_thread(_warmed, loaded.model)
             entry.size = max(loaded.size, _ENTRY_BYTES)
+
+
+def _warmed(model: ReadyModel) -> Kept:
+    """A first prediction loads its compiled loops, which would hold up the event loop."""
+    reader = RowReader(model.document)
+    predict_features(PredictionSpec(model_id=""), model, reader.empty_row())
+    return Kept(model, reader)

@@ -3,8 +3,11 @@
 import numpy as np
 
 from foldwise.data.table import Column, Table
+from foldwise.model.ready import ReadyModel
 from foldwise.operations.context import Context
+from foldwise.operations.predict import predict
 from foldwise.operations.select import select
+from foldwise.schemas.predictions import PredictionSpec
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.solvers.registry import FAMILIES
 
@@ -30,4 +33,7 @@ def warm_up() -> None:
     table = Table(tuple(Column(name, "numeric") for name in _NAMES), values)
     for request in _REQUESTS:
         spec = SelectionSpec.model_validate({"assessment": {"method": "none"}} | request)
-        select(spec, table, None, Context()).response.model_dump_json()
+        response = select(spec, table, None, Context()).response
+        response.model_dump_json()
+        if response.model:
+            predict(PredictionSpec(model_id=""), ReadyModel(response.model), table, Context())
