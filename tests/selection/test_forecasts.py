@@ -272,3 +272,24 @@ def test_many_columns_of_noise_do_not_spoil_a_forecast():
     frame = pd.DataFrame(x).add_prefix("x").assign(date=dates, y=truth + random.normal(size=132))
     found = foldwise.select(frame[:120], target="y", **UNASSESSED)
     assert np.mean((found.predict(frame[120:]).values - truth[120:]) ** 2) < 1.2
+
+
+@pytest.mark.parametrize("year", ["2032", "1923"])
+def test_a_mistyped_year_is_named_and_does_no_harm(year):
+    clean, spec = shops(), {"effort": "quick", **UNASSESSED}
+    typo = clean.copy()
+    typo.loc[300, "date"] = year + typo.date[300][4:]
+    reply, expected = select(request(typo, **spec)), select(request(clean.drop(300), **spec))
+    [message] = [own["message"] for own in reply["notices"] if own["code"] == "stray_time"]
+    assert "(300, " in message
+    assert year in message
+    assert reply["estimate"] == expected["estimate"]
+    assert "stray_time" not in codes(expected)
+    assert select(request(typo) | reply["spec"])["estimate"] == reply["estimate"]
+
+
+def test_a_count_of_folds_does_not_shuffle_a_dated_table():
+    spec = {"validation": {"folds": 3}, **UNASSESSED}
+    how = select(request(shops(), effort="quick", **spec))["spec"]["validation"]
+    assert (how["method"], how["order_by"], how["folds"]) == ("forward", "date", 3)
+    assert "shuffled_dates" in codes(select(request(shops(), models=ridge(1), **spec)))

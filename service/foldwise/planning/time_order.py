@@ -4,6 +4,9 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
+from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Table
 from foldwise.data.timeline import Timeline, instants_of, series_in
 from foldwise.errors import UnusableError, quoted
@@ -14,8 +17,9 @@ from foldwise.planning.schemes import DEFAULT_FOLDS
 from foldwise.planning.time_columns import TimeColumn, as_time, time_columns
 from foldwise.schemas.selection_request import SelectionSpec, ValidationSpec
 from foldwise.selection.schemes.forward import longest_horizon
-from foldwise.wording import counted, listed
+from foldwise.wording import counted, listed, some_rows
 
+_LONG_HISTORY = 24  # Instants. In a shorter one, a wide gap is no surprise.
 _FORMS = {
     "excel": "Excel's serial dates",
     "yyyymmdd": "dates such as 20240131",
@@ -35,12 +39,24 @@ def in_time_order(
         return spec, data, notices
     data.table.column(name, "/validation/order_by")
     fields: dict[str, object] = {}
+    table, again = data.table, spec
     if column and column.form:
-        table = with_dates(data.table, name, column.form, column.parts, data.sample.rows)
-        again = read(spec.model_copy(update={"ignore": _ignored(spec, data, column)}), table)
-        parts = tuple(column.parts.values())
-        data = replace(again, missing=data.missing, notices=data.notices, date_parts=parts)
+        table = with_dates(table, name, column.form, column.parts, data.sample.rows)
+        again = spec.model_copy(update={"ignore": _ignored(spec, data, column)})
         fields = {"date_format": column.form, "date_parts": column.parts}
+    if _forecasts(spec) and len(stray := _stray_rows(table.numbers(name), data.sample.rows)):
+        table = replace(table, filler_rows=(*table.filler_rows, *stray.tolist()))
+        message = (
+            f"Left out {some_rows(stray)} whose {quoted(name)}, such as "
+            f"{quoted(data.table.cell(int(stray[0]), name))}, lies far from all the others, as a "
+            "mistyped year does. It would bend the trend. Correct it to use the row."
+        )
+        notices = [*notices, notice("stray_time", message)]
+    if table is not data.table:
+        parts = tuple(column.parts.values()) if column else ()
+        data = replace(
+            read(again, table), missing=data.missing, notices=data.notices, date_parts=parts
+        )
     instants = instants_of(data.table.numbers(name)[data.sample.rows])
     if how.horizon and how.horizon > (longest := longest_horizon(len(instants), how.gap or 0)):
         detail = (
@@ -84,13 +100,16 @@ def _order(
         return asked.model_copy(update={"order_by": plain[0].name}), plain[0], []
     if not columns:
         return asked, None, []
-    if spec.validation is None and len(plain) == 1:
+    # A count of folds does not ask for shuffling, unless the request spells out its models too.
+    given = asked.model_dump(exclude_unset=True, exclude_none=True).keys()
+    leaves_method_open = spec.validation is None or (given <= {"folds"} and not spec.models)
+    if leaves_method_open and len(plain) == 1:
         [found] = plain
         message = (
             f"{_holding(found)}, so models were trained on earlier rows and tested on later ones. "
             'If the order does not matter, shuffle the rows: "validation": {"method": "kfold"}.'
         )
-        forward = ValidationSpec(method="forward", order_by=found.name)
+        forward = ValidationSpec(method="forward", order_by=found.name, folds=asked.folds)
         return forward, found, [notice("validated_forward", message)]
     names = [column.name for column in plain or columns]
     are = "are" if plain or columns[0].is_certain else "may be"
@@ -101,6 +120,19 @@ def _order(
         f"{json.dumps(names[0][:60], ensure_ascii=False)}}}."
     )
     return asked, None, [notice("shuffled_dates", message)]
+
+
+def _stray_rows(times: Floats, rows: Ints) -> Ints:
+    """The few at either end, if a gap of over half the others' history parts them from those."""
+    instants = instants_of(times[rows])
+    if len(instants) < _LONG_HISTORY:
+        return rows[:0]
+    few = len(instants) // 100 + 2
+    is_gap = np.diff(instants) > (instants[-1 - few] - instants[few]) / 2
+    first = np.flatnonzero(is_gap[:few]).max(initial=-1) + 1
+    last = np.flatnonzero(is_gap[: -1 - few : -1]).max(initial=-1) + 1
+    stray = rows[(times[rows] < instants[first]) | (times[rows] > instants[-1 - last])]
+    return stray if len(stray) <= len(rows) // 100 + 2 else rows[:0]
 
 
 def _ignored(spec: SelectionSpec, data: ModellingData, column: TimeColumn) -> list[str]:
