@@ -47,6 +47,12 @@ def test_requests_get_503_and_others_go_on(service, shared_backend, start_server
     assert result(client, submit(client, quick(**RIDGE)))
 
 
+def test_a_server_finds_out_unasked(service, shared_backend, start_server):
+    server = start_server(**shared_backend)
+    with service.frozen():
+        wait_for(lambda: any("not answering" in entry["message"] for entry in server.log()))
+
+
 def test_sigterm_is_obeyed_and_the_job_is_not_lost(service, shared_backend, start_server):
     server = start_server(**shared_backend, job_lease_seconds=2)
     job_id = submit(server.client, endless())

@@ -1,6 +1,7 @@
 """Failovers, poolers and options, on real servers."""
 
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from foldwise.errors import UnavailableError
 from tests.jobs.fixtures import open_store
 from tests.jobs.services import HOST, PgBouncer, Postgres
 from tests.jobs.work import dataset, quick, result, submit
+from tests.server import wait_for
 from tests.storage.test_store import MODEL
 
 pytestmark = pytest.mark.slow
@@ -41,6 +43,21 @@ def test_a_server_works_through_pgbouncer(bouncer, shared_backend, start_server)
     assert result(client, submit(client, quick(save_model=True)))["model_id"]
     with store.database.writing() as connection:
         assert connection.scalar(IDLE_TIMEOUT) == "10s"
+    store.close()
+
+
+@pytest.mark.parametrize("bouncer", [{"pool_mode": "transaction"}], indirect=True)
+def test_a_frozen_server_is_noticed_behind_a_pooler_that_answers(bouncer, postgres, tmp_path):
+    url = bouncer.in_front_of(postgres.new_database())
+    store = open_store({"data_dir": tmp_path, "database_url": url})
+    store.check()
+    with postgres.frozen():
+        with pytest.raises(UnavailableError):
+            store.check()
+        time.sleep(1)
+        assert store.hung() == ("database",)
+    wait_for(lambda: not store.hung())
+    store.check()
     store.close()
 
 

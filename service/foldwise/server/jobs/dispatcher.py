@@ -1,4 +1,4 @@
-"""A server's share of the background work: it runs jobs, and clears away what has expired."""
+"""A server's share of the background work: it runs jobs, and looks after the store."""
 
 import asyncio
 import logging
@@ -20,6 +20,7 @@ MOST_WORKER_DEATHS = 3
 MOST_LAPSED_LEASES = 25  # Generous, since a server seldom dies because of its job.
 _TICK_SECONDS = 0.5  # Between renewals, which also notice a cancellation; and between polls.
 _SWEEP_SECONDS = 15.0
+_WATCH_SECONDS = 2.0
 _log = logging.getLogger(__name__)
 
 
@@ -48,7 +49,8 @@ class Dispatcher:
         """On leaving, running jobs go back to the queue."""
         loops = [self._run_jobs() for _ in range(self._scheduler.background.size)]
         tasks = [
-            asyncio.create_task(loop) for loop in (*loops, self._sweep(), self._add_checksums())
+            asyncio.create_task(loop)
+            for loop in (*loops, self._sweep(), self._add_checksums(), self._watch())
         ]
         try:
             yield
@@ -145,6 +147,11 @@ class Dispatcher:
             await _finish(self.records.delete_expired())
             await _finish(self._store.blobs.sweep())
             await asyncio.sleep(min(_SWEEP_SECONDS, self._settings.job_retention_seconds))
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            await asyncio.to_thread(self._store.watch)
 
     async def _add_checksums(self) -> None:
         while not await _finish(self._store.blobs.add_checksums()):

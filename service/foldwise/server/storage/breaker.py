@@ -1,5 +1,6 @@
 """A circuit breaker, so that a service that hangs makes a process wait once, and not each time."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from foldwise.errors import UnavailableError
 
 _SLOW_SECONDS = 2.0  # A failure that comes sooner costs nobody much, and may as well be repeated.
+_log = logging.getLogger(__name__)
 
 
 class Breaker:
@@ -24,7 +26,13 @@ class Breaker:
 
     def open(self) -> None:
         if self._probing.acquire(blocking=False):
+            _log.warning("The %s is not answering.", self.name)
             threading.Thread(target=self._probe_until_prompt, daemon=True).start()
+
+    def watch(self) -> None:
+        """Find out now whether it hangs."""
+        if not self.is_open and self._hangs():
+            self.open()
 
     @contextmanager
     def guarding(self) -> Iterator[None]:
@@ -40,13 +48,15 @@ class Breaker:
             raise
 
     def _probe_until_prompt(self) -> None:
-        """Even a prompt refusal ends it: then calls can find out for themselves."""
-        while True:
-            began = time.monotonic()
-            try:
-                self._probe()
-                break
-            except Exception:
-                if time.monotonic() - began <= _SLOW_SECONDS:
-                    break
+        while self._hangs():
+            pass
         self._probing.release()
+
+    def _hangs(self) -> bool:
+        """A prompt refusal does not count: calls can find that out for themselves."""
+        began = time.monotonic()
+        try:
+            self._probe()
+        except Exception:
+            return time.monotonic() - began > _SLOW_SECONDS
+        return False

@@ -25,7 +25,7 @@ class Database(ABC):
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
         self._is_current = False
-        self.breaker = Breaker("database", lambda: self._connect().close())
+        self.breaker = Breaker("database", self._probe)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -71,6 +71,10 @@ class Database(ABC):
     @abstractmethod
     def _as_outage(self, error: sa.exc.DBAPIError) -> UnavailableError | None:
         """What to tell callers, unless the fault is Foldwise's own."""
+
+    def _probe(self) -> None:
+        with self._connect() as connection:  # A pooler accepts it, whatever stands behind.
+            connection.execute(sa.select(1))
 
     def _migrate_once(self) -> None:
         if self._is_current:

@@ -24,6 +24,10 @@ _BEGIN = sa.text(
 )
 
 
+class _SilenceError(psycopg.OperationalError):
+    pass
+
+
 class _Impatient(psycopg.Connection[Any]):
     """A frozen server enforces no `statement_timeout`, and its kernel still answers keepalives."""
 
@@ -42,7 +46,7 @@ class _Impatient(psycopg.Connection[Any]):
                     last_heard = time.monotonic()
                 elif time.monotonic() - last_heard > self.patience:
                     self.pgconn.finish()
-                    raise psycopg.OperationalError(f"no answer within {self.patience} seconds")
+                    raise _SilenceError(f"no answer within {self.patience} seconds")
                 wanted = exchange.send(ready)
         except StopIteration as end:
             return end.value
@@ -64,6 +68,11 @@ class PostgreSQL(Database):
             if "," in options.get("host", ""):
                 options = {"target_session_attrs": "read-write", **options}
             return _Impatient.connect(**options, prepare_threshold=None)
+
+        @sa.event.listens_for(self._engine, "handle_error")
+        def wait_only_once(context: sa.engine.ExceptionContext) -> None:
+            if context.is_pre_ping and isinstance(context.original_exception, _SilenceError):
+                context.is_disconnect = False  # Or the pool would reconnect, and wait again.
 
     def lock(self, connection: sa.Connection, name: str) -> None:
         number = sa.func.hashtextextended(f"foldwise {name}", 0)

@@ -38,6 +38,11 @@ class Store:
         self.blobs = Blobs(self.database, self._backend, self.quota)
         self._breakers = list(filter(None, [self.database.breaker, self._backend.breaker]))
 
+    def watch(self) -> None:
+        """Look for a part that hangs. Workers may be stopped before they find one."""
+        for breaker in self._breakers:
+            breaker.watch()
+
     def hung(self) -> tuple[str, ...]:
         """The names of the parts that this process has given up waiting for."""
         return tuple(breaker.name for breaker in self._breakers if breaker.is_open)
