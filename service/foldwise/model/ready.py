@@ -11,7 +11,7 @@ from foldwise.model.fitted import Scores
 from foldwise.parallel import parallel_map
 
 # Seconds on one core, from benchmarks/predictions.py.
-_A_COLUMN, _A_PRODUCT, _A_DIFFERENCE, _A_CENTRE = 3e-9, 1e-10, 3e-10, 6e-9
+_A_COLUMN, _A_PRODUCT, _A_DIFFERENCE, _A_CENTRE = 3e-9, 1e-10, 1.5e-10, 3e-9
 _LEAST_ROWS = 2**12  # In a block: enough to fill each patch's kernel.
 
 

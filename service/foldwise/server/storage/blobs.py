@@ -15,6 +15,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from foldwise import memory
 from foldwise.errors import NotFoundError, UnavailableError
 from foldwise.server.storage.backends import Backend, Content
 from foldwise.server.storage.database import Database
@@ -90,12 +91,13 @@ class Blobs:
 
     def read(self, key: str, item: str, *, mapped: bool = False) -> memoryview:
         """The bytes that were stored, or an error that calls them `item`."""
+        with self._database.reading() as connection:
+            entry = connection.execute(_DESCRIBE, {"key": key}).first()
+        memory.need((entry and entry.size_bytes) or 0)
         try:
             content = self._backend.get(key, mapped=mapped)
         except FileNotFoundError:
             raise self._missing(key, item) from None
-        with self._database.reading() as connection:
-            entry = connection.execute(_DESCRIBE, {"key": key}).first()
         if entry and entry.checksum:
             if checksum(content) == entry.checksum:
                 return content
