@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +12,8 @@ import pytest
 
 from benchmarks.shapes import RIDGE, ROWS, UNASSESSED, as_body, as_file, ids, numbers
 from tests.api.bodies import refusal
-from tests.server import Server, wait_for
+from tests.jobs.work import result
+from tests.server import FOLDWISE, Server, wait_for
 
 pytestmark = [
     pytest.mark.slow,
@@ -44,7 +45,7 @@ def watched(server, *posts):
     before = sum(size - idle for size in held(server).values())
     with ThreadPoolExecutor(len(posts)) as threads:
         running = [threads.submit(post) for post in posts]
-        while not all(own.done() for own in running):
+        while wait(running, timeout=0.01).not_done:
             peak = max(peak, sum(size - idle for size in held(server).values()) - before)
     wait_for(lambda: max(held(server).values()) < idle + 48 * MIB)
     return [own.result() for own in running], peak
@@ -99,29 +100,28 @@ def test_predictions_of_many_classes_keep_to_the_limit(server):
 
 
 def test_requests_and_a_job_together_keep_to_the_total(server):
-    frame, options = numbers(500_000, 5), {"target": "y", **RIDGE}
+    frame, options = numbers(400_000, 5), {"target": "y", **RIDGE}
     submit = poster(server, "jobs", frame, **options)
 
     def job():
-        location = submit().headers["location"]
-        return wait_for(lambda: server.client.get(location).json()["result"], 120)
+        return result(server.client, submit().json()["id"])
 
     requests = [poster(server, "selections", frame, **options)] * 3
-    [result, *responses], peak = watched(server, job, *requests)
-    assert [response.json()["estimate"] for response in responses] == [result["estimate"]] * 3
+    [of_job, *responses], peak = watched(server, job, *requests)
+    assert [response.json()["estimate"] for response in responses] == [of_job["estimate"]] * 3
     assert LIMIT / 3 < peak < LIMIT + 32 * MIB
     assert server.metric("foldwise_reserved_bytes") == 0
 
 
 def test_a_wide_file_needs_little_address_space(tmp_path):
-    command = ["prlimit", f"--as={2 * 10**9}", Path(sys.executable).with_name("foldwise")]
+    command = ["prlimit", f"--as={2 * 10**9}", FOLDWISE]
     with Server(tmp_path, command=command) as server:
         for shape in (50, 4000), (50_000, 100):
             file = as_file(numbers(*shape), "csv")
             assert server.client.post("/v1/datasets", files={"dataset": file}).status_code == 201
 
 
-def test_a_stored_dataset_counts_too(server, tmp_path):
+def test_a_stored_dataset_counts_too(tmp_path):
     with Server(tmp_path) as roomy:
         stored = poster(roomy, "datasets", numbers(100_000, 100))().json()["id"]
     with Server(tmp_path, max_memory_bytes=64 * MIB) as strict:

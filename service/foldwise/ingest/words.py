@@ -19,7 +19,8 @@ _IN_BULK = 2**30  # Until `finish`, spellings from here on count among the texts
 _BUCKETS = 16
 _SLACK = 2  # The allocator keeps the gaps between chunks.
 _OBJECT_BYTES, _HASHED_BYTES = 200, 100  # For a word in Python; and in Arrow's hash table.
-_NO_TEXTS = pa.array([], pa.large_string())
+# From bytes of our own, so that importing this does not start Arrow's allocator.
+_NO_TEXTS = pa.LargeStringArray.from_buffers(0, pa.py_buffer(bytes(8)), pa.py_buffer(b""))
 
 
 class Words(Sequence[Label]):

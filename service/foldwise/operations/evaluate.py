@@ -22,7 +22,7 @@ from foldwise.selection.baselines import Baseline
 from foldwise.selection.estimates import degrees_of_freedom
 from foldwise.selection.truth import HeldOut, Truth
 
-_SECONDS_TO_JUDGE = 3e-6  # A score.
+_SECONDS_TO_JUDGE = 5e-7  # A score.
 _LINES_AN_OUTPUT = 24  # That the metrics hold at once, each as long as the rows.
 
 
@@ -41,7 +41,7 @@ def evaluate(
     metric, outputs = comparing_metric(spec, models), max(model.outputs for model in models)
     check_cells(count, outputs, "scores", context.limits)
     features = sum(model.bytes_for(count) for model in models)
-    context.reserve(features + 8 * count * (outputs + 1) * _LINES_AN_OUTPUT, "Send fewer rows")
+    context.reserve(features + 8 * count * (outputs + 0.25) * _LINES_AN_OUTPUT, "Send fewer rows")
     fresh = fresh_rows(models, dataset, spec.target)
     context.admit(count * sum(own.seconds_a_row + outputs * _SECONDS_TO_JUDGE for own in models))
 
