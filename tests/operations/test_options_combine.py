@@ -1,19 +1,29 @@
-"""Any mix of options equals the plain reference, or gets a clear refusal."""
+"""Any mix of options gets a clear refusal or a sound answer.
+
+Where the plain reference covers the options, the answer equals it. Elsewhere it keeps the promises
+that every reply makes.
+"""
 
 import csv
 import io
 import json
 import os
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from foldwise.errors import UnusableError
 from foldwise.limits import Limits
+from foldwise.operations.context import Context
+from foldwise.operations.report import report_on
+from foldwise.operations.select import select
 from foldwise.planning.plan import make_plan
 from foldwise.schemas.selection_request import SelectionSpec
+from tests.operations.any_options import Draw
 from tests.reference_selection import Procedure
-from tests.support import read, regression
+from tests.support import plain, predict, read, regression
 
 SEEDS = range(int(os.environ.get("FUZZ_SEEDS", "40")))
 
@@ -142,4 +152,86 @@ def test_random_requests_equal_the_reference(client):
     for seed in SEEDS:
         print("seed", seed)
         answered.append(check(client, seed))
+    assert np.mean(answered) > 0.7
+
+
+def selection_of(request):
+    given = read(request, SelectionSpec)
+    return select(given.spec, given.dataset, given.test, Context())
+
+
+def numbers_in(value):
+    if isinstance(value, dict | list):
+        for own in value.values() if isinstance(value, dict) else value:
+            yield from numbers_in(own)
+    elif isinstance(value, float):
+        yield value
+
+
+def check_reply(selection):
+    assert np.isfinite([*numbers_in(selection.response.model_dump())]).all()
+    reply = plain(selection.response)
+    weights = [member["weight"] for member in reply["members"]]
+    assert weights == sorted(weights, reverse=True)
+    assert sum(weights) == pytest.approx(1)
+    assert reply["members"][0] == reply["selected"] | {"weight": weights[0]}
+    for metric in reply["estimate"]["metrics"].values():
+        bounds = [metric[key] for key in ("low", "value", "high") if metric[key] is not None]
+        assert bounds == sorted(bounds)
+    shown = report_on(selection).decode() + reply["summary"] + json.dumps(reply["notices"])
+    assert not re.search(r".{0,80}\b(nan|inf)\b", shown)
+
+
+def check_replay(request, reply):
+    """The notices may differ, since some say that a default was taken."""
+    again = reply["spec"] | {"dataset": request["dataset"]}
+    if test := request.get("assessment", {}).get("dataset"):
+        again["assessment"] = again["assessment"] | {"dataset": test}
+    assert plain(selection_of(again).response) | {"notices": []} == reply | {"notices": []}
+
+
+def check_document(request, selection):
+    """Sent back as JSON, it predicts as the model that was fitted does."""
+    document, sample = plain(selection.document()), selection.plan.data.sample
+    interval = {} if document["classes"] else {"interval": 0.8}
+    found = predict({"model": document, "dataset": request["dataset"], **interval})
+    fitted = selection.choice.model.scores(sample.features, sample.rows)
+
+    def at_fitted_rows(key):
+        assert len(found[key]) == len(request["dataset"]["data"])
+        return np.array(found[key])[sample.rows].T
+
+    close = {"rtol": 1e-6, "atol": 1e-9 * np.abs(fitted.values).max()}
+    if interval:
+        np.testing.assert_allclose(at_fitted_rows("values"), fitted.values[0], **close)
+        assert (at_fitted_rows("low") <= at_fitted_rows("high")).all()
+    else:
+        np.testing.assert_allclose(at_fitted_rows("scores"), fitted.values, **close)
+        np.testing.assert_allclose(at_fitted_rows("probabilities"), fitted.probabilities, atol=1e-6)
+        np.testing.assert_allclose(at_fitted_rows("probabilities").sum(axis=0), 1)
+        assert (at_fitted_rows("labels") == np.array(found["classes"])[fitted.labels]).all()
+
+
+def check_promises(seed):
+    """Whether the draw was answered. Any other error than a refusal would be a server's 500."""
+    request = Draw(seed).request
+    try:
+        selection = selection_of(request)
+    except UnusableError as refusal:
+        places, detail = refusal.places, refusal.detail
+    else:
+        check_reply(selection)
+        check_replay(request, plain(selection.response))
+        check_document(request, selection)
+        return True
+    assert places[0].pointer
+    assert detail.count(".") >= 2, "a cause, then a fix"
+    return False
+
+
+def test_random_requests_with_every_option_keep_the_promises():
+    answered = []
+    for seed in SEEDS:
+        print("seed", seed)
+        answered.append(check_promises(seed))
     assert np.mean(answered) > 0.7
