@@ -59,6 +59,7 @@ def estimate(
 
     before, after = evidence.learning.get(metric.name, (math.nan, math.nan))
     if metric.scale == "share":
+        value = min(value, 1.0)  # Sums of weights can round it past.
         low, high = share_interval(metric, truth, value, error, two_sided, after - before)
         if metric.flattered_by_small_folds and truth.fold_count > 1:
             pooled = metric.by_fold(truth.pooled, evidence.held_out).item()
