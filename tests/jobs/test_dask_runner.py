@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from foldwise.errors import UnavailableError, UnusableError
+from foldwise.server.compute.dask_runner import dask_runner
 from foldwise.server.compute.messages import WorkerDiedError
 from tests.jobs import units
 from tests.jobs.services import Cluster
@@ -19,7 +20,6 @@ from tests.jobs.work import has_ended
 from tests.server import wait_for
 
 pytestmark = pytest.mark.slow
-dask_runner = pytest.importorskip("foldwise.server.compute.dask_runner").dask_runner
 
 DATA = {"large": np.arange(10**6, dtype=float), "small": np.arange(3)}
 

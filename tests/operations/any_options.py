@@ -66,7 +66,9 @@ class Draw:
             model |= some(0.5, kernel=["matern", "laplace"], sigmas=[[1.0], [0.05, 30]])
             model |= some(landmarks=[1, 12, 500])
             learned = some(0.5, ranked=[True], trend=["linear", "additive"], patch_rows=[16, 50])
-            return model | pick({}, learned | {"widths": "learned"}, learned | {"widths": "learned"})
+            return model | pick(
+                {}, learned | {"widths": "learned"}, learned | {"widths": "learned"}
+            )
         bases = [{"kind": "additive"}, {"kind": "rbf", "sigmas": [2]}]
         bases += [{"kind": "polynomial", "degrees": [1, 2]}] * (self.data.numbers.shape[1] < 10)
         seasonal = {"kind": "seasonal"} | some(trend=["flat"], half_life=[0.5, 30])

@@ -136,19 +136,20 @@ def _bytes_in_arrow(piece: memoryview, layout: Layout, block_bytes: int) -> int:
 
 
 def _split(body: memoryview, layout: Layout, block_bytes: int, has_quotes: bool) -> pa.Table:
+    kinds = dict.fromkeys(map(str, range(layout.padded_width)), pa.string())
     return pyarrow.csv.read_csv(
         pa.BufferReader(body),
         pyarrow.csv.ReadOptions(
             use_threads=core_count() > 1 and len(body) > block_bytes,
             block_size=block_bytes,
-            column_names=list(map(str, range(layout.padded_width))),
+            column_names=list(kinds),
         ),
         pyarrow.csv.ParseOptions(
             delimiter=layout.separator,
             newlines_in_values=has_quotes,
             ignore_empty_lines=layout.is_double_spaced,
         ),
-        pyarrow.csv.ConvertOptions(check_utf8=False, default_column_type=pa.string()),
+        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=kinds),
         # Each column first reserves its whole block, and glibc never reuses that address space.
         memory_pool=pa.mimalloc_memory_pool(),
     )

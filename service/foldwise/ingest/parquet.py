@@ -181,7 +181,7 @@ def _distinct(column: pa.ChunkedArray) -> tuple[pa.Array, Any]:
         column = column.cast(pa.timestamp(column.type.unit))  # In UTC.
     if pa.types.is_temporal(column.type) or column.type == pa.null():
         column = column.cast(pa.large_string())
-    if column.type == pa.uuid():
+    if column.type == pa.uuid() or not len(column):
         return column.combine_chunks(), np.arange(len(column))
     encoded = column.dictionary_encode()
     entries = min(sum(len(chunk.dictionary) for chunk in encoded.chunks), len(column))
