@@ -1,6 +1,7 @@
 """Generated data, and the operations called without a server."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,13 @@ def learn(request):
 def decompose(request):
     given = read(request, BiasVarianceSpec)
     return plain(bias_variance(given.spec, given.dataset, Context()))
+
+
+def documented_evaluator():
+    """The functions that docs/model-format.md gives for applying a model, by name."""
+    page, names = (Path(__file__).parents[1] / "docs" / "model-format.md").read_text(), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    return names
 
 
 def plain(response):

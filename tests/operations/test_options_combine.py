@@ -23,9 +23,10 @@ from foldwise.planning.plan import make_plan
 from foldwise.schemas.selection_request import SelectionSpec
 from tests.operations.any_options import Draw
 from tests.reference_selection import Procedure
-from tests.support import plain, predict, read, regression
+from tests.support import documented_evaluator, evaluate, learn, plain, predict, read, regression
 
 SEEDS = range(int(os.environ.get("FUZZ_SEEDS", "40")))
+DOCUMENTED = documented_evaluator()
 
 
 def draw(seed):
@@ -168,6 +169,12 @@ def numbers_in(value):
         yield value
 
 
+def check_intervals(metrics):
+    for metric in metrics.values():
+        bounds = [metric[key] for key in ("low", "value", "high") if metric[key] is not None]
+        assert bounds == sorted(bounds)
+
+
 def check_reply(selection):
     assert np.isfinite([*numbers_in(selection.response.model_dump())]).all()
     reply = plain(selection.response)
@@ -175,9 +182,7 @@ def check_reply(selection):
     assert weights == sorted(weights, reverse=True)
     assert sum(weights) == pytest.approx(1)
     assert reply["members"][0] == reply["selected"] | {"weight": weights[0]}
-    for metric in reply["estimate"]["metrics"].values():
-        bounds = [metric[key] for key in ("low", "value", "high") if metric[key] is not None]
-        assert bounds == sorted(bounds)
+    check_intervals(reply["estimate"]["metrics"])
     shown = report_on(selection).decode() + reply["summary"] + json.dumps(reply["notices"])
     assert not re.search(r".{0,80}\b(nan|inf)\b", shown)
 
@@ -211,6 +216,23 @@ def check_document(request, selection):
         np.testing.assert_allclose(at_fitted_rows("probabilities").sum(axis=0), 1)
         assert (at_fitted_rows("labels") == np.array(found["classes"])[fitted.labels]).all()
 
+    table = request["dataset"]
+    if "missing" not in request and "t" not in table["columns"]:  # It takes cells already parsed.
+        last = dict(zip(table["columns"], table["data"][-1], strict=True))
+        name, key = ("predict", "values") if interval else ("probabilities", "probabilities")
+        plainly = DOCUMENTED[name](document, last)
+        np.testing.assert_allclose(plainly, found[key][-1], rtol=1e-5, atol=close["atol"])
+    [judged] = evaluate({"model": document, "dataset": table})["models"]
+    assert judged["rows"] >= len(sample)
+    check_intervals(judged["metrics"])
+
+
+def check_learning_curve(request, reply):
+    curve = learn({key: request[key] for key in request.keys() - {"assessment", "include", "name"}})
+    sizes = [point["train_size"] for point in curve["points"]]
+    assert sizes == sorted(set(sizes))
+    assert 0 < sizes[0] <= sizes[-1] < reply["data"]["rows_used"]
+
 
 def check_promises(seed):
     """Whether the draw was answered. Any other error than a refusal would be a server's 500."""
@@ -223,6 +245,7 @@ def check_promises(seed):
         check_reply(selection)
         check_replay(request, plain(selection.response))
         check_document(request, selection)
+        check_learning_curve(request, plain(selection.response))
         return True
     assert places[0].pointer
     assert detail.count(".") >= 2, "a cause, then a fix"

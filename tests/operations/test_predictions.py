@@ -1,16 +1,22 @@
 """Model documents, and what is predicted from them."""
 
-import re
 from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from foldwise.errors import UnusableError
 from tests import reference
-from tests.support import UNASSESSED, codes, predict, regression, ridge, select
+from tests.support import (
+    UNASSESSED,
+    codes,
+    documented_evaluator,
+    predict,
+    regression,
+    ridge,
+    select,
+)
 
 MODELS = {
     "ridge": ridge(2)[0],
@@ -50,9 +56,7 @@ EVERY_KIND = [
 @pytest.mark.parametrize("models", EVERY_KIND)
 @pytest.mark.parametrize("target", ["number", "log", 2, 3])
 def test_the_documented_evaluator_agrees(target, models):
-    page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text()
-    documented = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], documented)
+    documented = documented_evaluator()
     data = replace(DATA, y=DATA.y - DATA.y.min() + 1) if target == "log" else DATA
     if target == "log" and models:
         models = [model | {"transform": "log"} for model in models]

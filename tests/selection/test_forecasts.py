@@ -1,9 +1,7 @@
 """Dated tables: the seasonal basis, the latest windows, and the forecasts to beat."""
 
-import re
 from copy import deepcopy
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,16 @@ from foldwise.selection.schemes.forward import Forward
 from foldwise.solvers.decomposition import likeliest_heights
 from foldwise.solvers.linear import BasisSpec, LinearOptions
 from foldwise.solvers.ridge import Ridge
-from tests.support import UNASSESSED, codes, estimated, predict, ridge, sample_of, select
+from tests.support import (
+    UNASSESSED,
+    codes,
+    documented_evaluator,
+    estimated,
+    predict,
+    ridge,
+    sample_of,
+    select,
+)
 
 SEASONAL = {"family": "ridge", "basis": {"kind": "seasonal"}}
 WEEK = np.array([0, 1, 1, 2, 5, 9, 7.0])
@@ -72,12 +79,6 @@ def test_a_day_off_has_its_own_hours():
     assert found.predict(frame[-96:]).values == pytest.approx(signal[-96:], abs=0.2)
 
 
-def documented_evaluator():
-    page, names = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(), {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    return names["predict"]
-
-
 @pytest.mark.parametrize("size", [0, 12])
 def test_holidays_are_found_by_date_and_by_weekday_but_not_in_noise(size):
     dates = pd.date_range("2014-01-01", "2020-12-31")
@@ -92,7 +93,7 @@ def test_holidays_are_found_by_date_and_by_weekday_but_not_in_noise(size):
     assert len(model["members"][0]["basis"]["holidays"]) == 2 * bool(size)
     values = predict({"model": model, "dataset": table(frame[-60:])})["values"]
     assert values == pytest.approx(signal[-60:], abs=1.5)
-    days, evaluate = (dates[-60:] - pd.Timestamp(0)).days, documented_evaluator()
+    days, evaluate = (dates[-60:] - pd.Timestamp(0)).days, documented_evaluator()["predict"]
     assert [evaluate(model, {"date": day}) for day in days] == pytest.approx(values)
 
 
@@ -229,7 +230,9 @@ def test_the_documented_evaluator_agrees_with_the_server(client, family):
     reply = client.post("/v1/predictions", json={"model": model, "dataset": new}).json()
     rows = [dict(zip(new["columns"], row, strict=True)) for row in new["data"]]
     rows[1:] = [row | {"date": day} for row, day in zip(rows[1:], days[381:], strict=True)]
-    assert list(map(partial(documented_evaluator(), model), rows)) == pytest.approx(reply["values"])
+    assert list(map(partial(documented_evaluator()["predict"], model), rows)) == pytest.approx(
+        reply["values"]
+    )
 
     damaged = deepcopy(model)
     damaged["members"][0]["basis"]["terms"][0][0] = 10_000
