@@ -71,7 +71,8 @@ def _residuals(data: ModellingData, column: Column, rows: Ints) -> Floats:
 
 
 def _means(targets: Floats, ids: Ints) -> Floats:
-    return np.array([np.bincount(ids, own) for own in targets]) / np.bincount(ids)
+    sums = np.array([np.bincount(ids, own) for own in targets])
+    return np.asarray(sums / np.bincount(ids))
 
 
 def _follow_a_curve(means: Floats) -> bool:

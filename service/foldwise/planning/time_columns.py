@@ -144,7 +144,8 @@ def _formats(values: Floats) -> Iterator[tuple[DateFormat, bool]]:
         yield "yyyy.mm", are_many
         months = 12 * steps
         if (abs(months - months.round()) < 0.13).all() and months.min() > 0.8:
-            yield "year_in_months", are_many and round(months.min()) in (1, 3) and months.max() < 4
+            is_regular = round(months.min()) in (1, 3) and float(months.max()) < 4
+            yield "year_in_months", are_many and is_regular
         yield "decimal_year", False
     if low >= 15_000 and high <= 60_000:  # 1941 to 2064.
         yield "excel", False

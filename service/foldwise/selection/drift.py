@@ -32,13 +32,13 @@ def _surprise(counts: Floats, ordered: int) -> float:
     held = counts[:, counts.sum(axis=0) > 0]
     totals = counts.sum(axis=1)
     # Chernoff's bound, which unlike χ² holds for a bin of two or three rows.
-    found = [likelihood_ratio(held, totals).max() - math.log(2 * held.shape[1])]
+    found = [float(likelihood_ratio(held, totals).max()) - math.log(2 * held.shape[1])]
     numbers = counts[:, :ordered]
     pooled = numbers.sum(axis=0)
     if numbers.sum(axis=1).min() >= _FEW_ROWS and pooled.max() <= pooled.sum() / 2:
         ranks = (pooled.cumsum() - pooled / 2) / pooled.sum()
         found += [_score_test(numbers, scores) for scores in (ranks, (ranks - 0.5) ** 2)]
-    return float(max(found)) - math.log(_TESTS)
+    return max(found) - math.log(_TESTS)
 
 
 def is_clear(surprise: float, inputs: int) -> bool:

@@ -33,8 +33,8 @@ def learn_misses(actual: Floats, predicted: Floats, weights: Floats) -> Misses:
     weights = weights * (weights.sum() / (weights @ weights))
     residuals, rows, ordered = actual - predicted, weights.sum(), np.sort(predicted)
     knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(int)])
-    ranks = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")
-    ranks = ranks / (2 * len(ordered) * _BANDWIDTH * rows**-0.2)
+    places = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")
+    ranks = places / (2 * len(ordered) * _BANDWIDTH * rows**-0.2)
 
     def at_rows(lines: Floats) -> Floats:
         return np.array([np.interp(predicted, knots, line) for line in lines])
