@@ -65,6 +65,11 @@ class Fit:
         parallel_map(fill, blocks(len(rows), len(weights) + width + features.width, at_least=64))
         if self.patches:
             self.patches.add_to(scores, features, rows)
-        if self.log_ceiling is not None:
-            np.exp(np.minimum(scores, self.log_ceiling), out=scores)
-        return scores
+        return undo_log(scores, self.log_ceiling)
+
+
+def undo_log(scores: Floats, ceiling: float | None) -> Floats:
+    """In place. With no ceiling, the scores are not logs."""
+    if ceiling is not None:
+        np.exp(np.minimum(scores, ceiling, out=scores), out=scores)
+    return scores

@@ -11,7 +11,7 @@ from foldwise.describe.coefficients import coefficients
 from foldwise.finite import finite, finite_list
 from foldwise.planning.modelling_data import ModellingData
 from foldwise.schemas import selection_response as reply
-from foldwise.selection.choice import Blend, Choice, Part
+from foldwise.selection.choice import Blend, Choice
 from foldwise.selection.diagnostics import Trace, trace
 from foldwise.selection.roc import fold_average
 from foldwise.selection.runner import Runner
@@ -54,11 +54,11 @@ def describe_finalists(choice: Choice, data: ModellingData, runner: Runner) -> l
     described = []
     for entry, finalist in enumerate(choice.finalists):
         difference = error = roc = None
-        alone = Blend(validation, [Part(entry, finalist, 1.0)])
+        alone = Blend.alone(validation, entry, finalist)
         if finalist is winner:
             difference = error = 0.0
         elif np.isfinite(finalist.score):
-            rival = Blend(validation, [Part(choice.selected.entry, winner, 1.0)])
+            rival = Blend.alone(validation, choice.selected.entry, winner)
             difference, error = map(finite, alone.excess_over(rival))
         if data.target.labels and np.isfinite(finalist.score):
             own_scores = validation.truth, alone.held_out.scores[0]

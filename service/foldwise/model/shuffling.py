@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.compiled import compiled
 from foldwise.data.arrays import Floats, Ints, blocks
-from foldwise.data.fit import Fit
+from foldwise.data.fit import Fit, undo_log
 from foldwise.data.kernels import LOWEST_EXPONENT, Rbf
 from foldwise.data.patches import ROWS_AT_ONCE
 from foldwise.data.sample import Features
@@ -100,7 +100,7 @@ def _swapped(fit: Fit, swap: Swap) -> Floats:
             part = slice(top, top + ROWS_AT_ONCE)
             fit.patches.add_to(detail[:, :, part], *swap.spelled_out(part))
         scores += _by_column(detail, shape)
-    return scores if fit.log_ceiling is None else np.exp(np.minimum(scores, fit.log_ceiling))
+    return undo_log(scores, fit.log_ceiling)
 
 
 def _by_column(scores: Floats, shape: tuple[int, int]) -> Floats:

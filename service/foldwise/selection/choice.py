@@ -53,6 +53,10 @@ class Blend:
     validation: Validation
     parts: list[Part]
 
+    @classmethod
+    def alone(cls, validation: Validation, entry: int, candidate: Candidate) -> "Blend":
+        return cls(validation, [Part(entry, candidate, 1.0)])
+
     @property
     def intercept(self) -> float:
         """The share of the weight whose fits have one."""
@@ -141,7 +145,7 @@ def choose(procedure: Procedure, validation: Validation, runner: Runner) -> Choi
         path = next(path for path in paths[winner] if path.best is best)
         best = _within_one_error(path, validation, runner)
 
-    blended = Blend(validation, [Part(winner, best, 1.0)])
+    blended = Blend.alone(validation, winner, best)
     if procedure.ensemble:
         blended = _weighted(blended, finalists)
     if procedure.rule == "simplest":
@@ -179,7 +183,7 @@ def _formula_if_as_good(blended: Blend, finalists: list[Candidate]) -> Blend:
     """The first finalist with a formula that does about as well, if there is one."""
     for entry, own in enumerate(finalists):
         if own.estimator.has_formula and np.isfinite(own.score):
-            formula = Blend(blended.validation, [Part(entry, own, 1.0)])
+            formula = Blend.alone(blended.validation, entry, own)
             as_good = is_about_as_good(formula.held_out, blended.held_out, blended.validation)
             if as_good and not _classes_clearly_worse(formula, blended):
                 return formula

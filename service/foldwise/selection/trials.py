@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from foldwise.data.arrays import Floats, Ints, blocks
-from foldwise.data.fit import Fit
+from foldwise.data.fit import Fit, undo_log
 from foldwise.parallel import parallel_map
 from foldwise.selection.costs import trial_cost
 from foldwise.selection.held_out import Validator, lambda_batches
@@ -97,9 +97,10 @@ def _exponentiate(held_out: Floats, validation: Validation, estimator: Estimator
     wants_mean = validation.criterion.metric.baseline == "mean"
     # What a forecast missed by in the past is mostly drift, which says little of the next miss.
     if wants_mean and estimator.quantile in (None, 0.5) and not estimator.options.needs_timeline:
-        totals = np.exp(np.minimum(held_out[:, 0], ceiling)) @ truth.weights
+        totals = undo_log(held_out[:, 0].copy(), ceiling) @ truth.weights
         shifts = np.log(truth.targets[0] @ truth.weights / totals)
-    np.exp(np.minimum(held_out + shifts[:, None, None], ceiling), out=held_out)
+        held_out += shifts[:, None, None]
+    undo_log(held_out, ceiling)
     return shifts
 
 
