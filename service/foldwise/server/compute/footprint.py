@@ -1,6 +1,7 @@
 """The memory that a worker really holds, and giving back what it has freed."""
 
 import ctypes
+import gc
 import resource
 import sys
 from pathlib import Path
@@ -23,5 +24,6 @@ def held_bytes() -> int:
 
 
 def give_back() -> None:
+    gc.collect()  # One cycle can hold a whole table.
     if _trim:
         _trim(0)

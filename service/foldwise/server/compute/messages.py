@@ -91,5 +91,9 @@ class PostponedError(UnavailableError):
         super().__init__("postponed", "The work had to make way. Try again.")
 
 
+class UnstartedError(Exception):
+    """The worker died before it took the task."""
+
+
 class TaskFailedError(Exception):
     """The task met a fault in Foldwise itself. The worker has logged it."""

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from foldwise.server.compute.messages import Call, PostponedError
+from foldwise.server.compute.messages import Call, UnstartedError
 from foldwise.server.compute.worker import Listener, Worker
 from foldwise.server.settings import Settings
 
@@ -44,9 +44,8 @@ class Pool:
             worker = await self._idle.get()
             try:
                 return await worker.run(call, listener)
-            except PostponedError:
-                if not worker.ended.is_set():  # Otherwise it died before it took the task.
-                    raise
+            except UnstartedError:
+                continue
             finally:
                 if not worker.ended.is_set():
                     self._idle.put_nowait(worker)

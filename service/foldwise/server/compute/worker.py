@@ -12,9 +12,9 @@ from foldwise.server.compute.channel import Channel
 from foldwise.server.compute.messages import (
     Call,
     Outcome,
-    PostponedError,
     Question,
     Remark,
+    UnstartedError,
     WorkerDiedError,
 )
 from foldwise.server.compute.worker_main import serve_tasks
@@ -77,7 +77,7 @@ class Worker:
     async def run(self, call: Call, listener: Listener = lambda message: True) -> Any:
         """The task's result. Cancelling this kills the worker."""
         if self.ended.is_set():
-            raise PostponedError
+            raise UnstartedError
         self._channel.send((call, request_id.get()))
         self._listener, self._has_asked = listener, False
         self._outcome = self._loop.create_future()
@@ -104,7 +104,7 @@ class Worker:
         if self._outcome and not self._outcome.done():
             detail = "The worker process died, perhaps for lack of memory. Try again."
             unstarted = not self._has_asked and self._far_end.take_back()
-            error = PostponedError() if unstarted else WorkerDiedError("worker_died", detail)
+            error = UnstartedError() if unstarted else WorkerDiedError("worker_died", detail)
             self._outcome.set_result(Outcome(None, error, bloated=False))
         _process_thread.submit(self._reap)
 
