@@ -55,7 +55,7 @@ def test_a_column_that_arrives_all_null_gets_a_notice():
     request = {"model": trained(table, **UNASSESSED)["model"]}
     [notice] = predict(request | {"dataset": [ROW | {"plan": None}] * 5})["notices"]
     assert notice["code"] == "empty_column"
-    assert notice["message"].startswith("'b' and 'plan': missing in all 5 rows")
+    assert notice["message"].startswith("'b' and 'plan': missing in every row")
     assert codes(predict(request | {"dataset": [ROW | {"a": None, "b": 0}]})) == {"unseen_missing"}
 
 

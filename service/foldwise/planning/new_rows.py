@@ -97,7 +97,7 @@ def _empty_columns(
     if not (names := [own.name for own in empty if own.missing_share ** len(rows) < _UNLIKELY]):
         return []
     message = (
-        f"{listed(names)}: missing in all {len(rows):,} rows, though only in some of training's. "
+        f"{listed(names)}: missing in every row, though only in some of training's. "
         "The error estimate and intervals do not cover that. Check where the values come from."
     )
     return [notice("empty_column", message)]
