@@ -20,4 +20,5 @@ def test_spawned_workers_give_the_same_answer(client, tmp_path):
     with Server(tmp_path, command=[sys.executable, "-c", AS_ON_MACOS], workers=1) as spawning:
         assert {process.ppid() for process in spawning.processes()} == {spawning.process.pid}
         answer = spawning.client.post("/v1/selections", json=request).json()
+        assert spawning.metric("foldwise_worker_restarts_total") == 0
     assert answer == client.post("/v1/selections", json=request).json()

@@ -11,14 +11,10 @@ _IS_LINUX = sys.platform == "linux"
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
-def peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1024 if _IS_LINUX else 1)
-
-
 def held_bytes() -> int:
     """Without mapped files, which the system can take back. Only Linux tells more than the peak."""
     if not _IS_LINUX:
-        return peak_bytes()
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     _, resident, mapped, *_ = map(int, Path("/proc/self/statm").read_bytes().split())
     return (resident - mapped) * resource.getpagesize()
 

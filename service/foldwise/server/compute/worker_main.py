@@ -68,10 +68,6 @@ class Link:
             footprint.give_back()
             self._highest = size
 
-    @property
-    def is_large(self) -> bool:
-        return self._granted > SMALL_BYTES
-
     def report_progress(self, share: float) -> None:
         """Any thread may call this, as often as it likes."""
         if (now := time.monotonic()) >= self._next_report:
@@ -97,10 +93,10 @@ def prepare(link: Link) -> None:
 def serve_tasks(channel: Channel, settings: Settings, niceness: int, preloaded: list[str]) -> None:
     # A terminal signals the whole process group, but only the server decides when work stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for module in preloaded:  # A fork has them already. They count as what an idle worker holds.
+        import_module(module)
     watch = _Watch(channel, settings.max_memory_bytes)
     watch.start()
-    for module in preloaded:  # A fork has them already.
-        import_module(module)
     os.nice(niceness)
     configure_logging(settings.log_level)
     # Native libraries print their failures, with the cells that caused them.
@@ -118,7 +114,7 @@ class _Watch(threading.Thread):
         self._channel = channel
         self._most_bytes = most_bytes
         self._cached_bytes = 0.0
-        self._idle_bytes, self._peak_bytes = footprint.held_bytes(), 0
+        self._idle_bytes = footprint.held_bytes()
         self._began: tuple[float, float] | None = None
         self._reporting = threading.Lock()  # So that no report follows its task's outcome.
 
@@ -130,9 +126,7 @@ class _Watch(threading.Thread):
             self._began = None
         if link.cached_bytes is not None:
             self._cached_bytes = link.cached_bytes
-        peak, self._peak_bytes = self._peak_bytes, footprint.peak_bytes()
-        may_have_grown = link.is_large or self._peak_bytes > peak
-        return Outcome(result, error, bloated=may_have_grown and self._holds_over(SMALL_BYTES))
+        return Outcome(result, error, bloated=self._holds_over(SMALL_BYTES))
 
     def run(self) -> None:
         server = multiprocessing.parent_process()
