@@ -185,7 +185,7 @@ def test_test_labels_have_no_say():
         select(request | {"assessment": {"dataset": d.dataset()}})
         for d in (new, replace(new, y=1 - new.y))
     )
-    assert first["model"] == second["model"]
+    assert first["model"] | {"estimate": None} == second["model"] | {"estimate": None}
     assert estimated(first, "auc") == pytest.approx(1 - estimated(second, "auc"))
     labels = predict({"model": first["model"], "dataset": new.dataset()})["labels"]
     assert estimated(first, "accuracy") == pytest.approx(np.mean(labels == new.y))
