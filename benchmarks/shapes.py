@@ -131,6 +131,7 @@ READING = {
     "CSV, 100 × 50,000": reading("csv", numbers, 100, 50_000),
     "CSV, 300,000 ids": reading("csv", ids, 300_000),
     "CSV, 5,000,000 ids": reading("csv", ids, 5_000_000),
+    "CSV, 15,000,000 ids": reading("csv", ids, 15_000_000),
     "CSV, 1,000,000 times": reading("csv", dated, 1_000_000, 1),
     "CSV, quoted text, 300,000 × 20": reading("quoted", categories, 300_000, 20, 30),
     "CSV, UTF-16, 200,000 × 20": reading("utf-16", categories, 200_000, 20, 30),

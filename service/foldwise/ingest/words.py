@@ -109,7 +109,7 @@ class Speller:
         is_text = np.array([type(word) is str for word in self._few])
         others = [word for word in self._few if type(word) is not str]
         self._chunks.append(pa.array([w for w in self._few if type(w) is str], pa.string()))
-        with memory.borrowing(self._held + 10 * self._chunked):
+        with memory.borrowing(self._held + 24 * self._chunked):
             bulk, numbers = _distinct(self._chunks)
         of_few = np.zeros(len(self._few) + 1, np.int32)
         of_few[1:][is_text] = numbers[self._chunked :]

@@ -43,7 +43,7 @@ from foldwise.wording import counted
 
 _DEFAULT_POINTS = 8
 _SHARE_IN_A_BLEND = 0.6  # Of the finalists' cost.
-_BYTES_A_ROW, _A_ROW = 80, 5e-8  # To draw a training set; the second in seconds.
+_BYTES_A_ROW, _A_ROW = 120, 5e-8  # To draw a training set; the second in seconds.
 
 
 @np.errstate(all="ignore")
