@@ -97,5 +97,5 @@ def die(link):
 
 
 def hold_after_reading(link, folder, name, upload):
-    resolve_name("foldwise.server.tasks.modelling:column_names")(link, upload)  # Slow to import.
+    resolve_name("foldwise.server.tasks.modelling:columns")(link, upload)  # Slow to import.
     return hold(link, folder, name)
