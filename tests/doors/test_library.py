@@ -14,8 +14,8 @@ from tests.report.tables import parsed
 
 
 def test_a_notebook_shows_the_servers_report_in_a_frame(door, client):
-
-    files = {"dataset": CHURN.read_bytes(), "spec": json.dumps({"target": "churned"} | QUICK)}
+    spec = json.dumps({"target": "churned"} | QUICK)
+    files = {"dataset": (CHURN.name, CHURN.read_bytes()), "spec": spec}
     page = client.post("/v1/selections", files=files, headers={"Accept": "text/html"}).text
     frame = parsed(door.select(CHURN, "churned", **QUICK)._repr_html_().encode()).iframe
     assert frame["srcdoc"] == page

@@ -47,7 +47,8 @@ def _dates(title: str, days: Floats) -> axes.Axis:
     first, last = (
         np.datetime64(round(day * 86_400), "s").astype(f"M8[{unit}]") for day in (low, high)
     )
-    ticks = np.arange(first, last + 1, (last - first).astype(int) // _MOST_TICKS + 1)
+    steps = (last - first).astype(int)
+    ticks = first + np.arange(0, steps + 1, steps // _MOST_TICKS + 1).astype(f"m8[{unit}]")
     places = (ticks.astype("M8[s]").astype(float) / 86_400).tolist()
     labels = [str(tick).rpartition("T")[2] for tick in ticks]
     return axes.Axis(title, low, max(high, low + 1e-5), dict(zip(places, labels, strict=True)))
