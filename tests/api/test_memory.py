@@ -47,7 +47,7 @@ def watched(server, *posts):
         running = [threads.submit(post) for post in posts]
         while wait(running, timeout=0.01).not_done:
             peak = max(peak, sum(size - idle for size in held(server).values()) - before)
-    wait_for(lambda: max(held(server).values()) < idle + 48 * MIB)
+    wait_for(lambda: max(held(server).values()) < idle + 80 * MIB)
     return [own.result() for own in running], peak
 
 

@@ -51,7 +51,7 @@ def hold_memory(link, folder, name, *steps):
     """Declares each size in turn, the last of them only once `name.more` exists."""
     for size in steps[:-1]:
         memory.need(size)
-        leak(link, 40 * 2**20)  # So that stopping also costs it its worker.
+        leak(link, 70 * 2**20)  # So that stopping also costs it its worker.
         (folder / f"{name}.asked").touch()
         while not (folder / f"{name}.more").exists():
             time.sleep(0.01)

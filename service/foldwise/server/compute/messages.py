@@ -9,7 +9,7 @@ from foldwise.server.compute.spool import Spool
 
 # Work that should take no longer than this on one core counts as quick.
 QUICK_SECONDS = 0.1
-# A task may take this much memory without asking, and an idle worker may keep it.
+# A task may take this much memory without asking.
 SMALL_BYTES = 32 * 2**20
 
 

@@ -34,6 +34,7 @@ from foldwise.server.compute.messages import (
 from foldwise.server.logs import configure_logging, request_id
 from foldwise.server.settings import Settings
 
+_IDLE_BYTES = 64 * 2**20  # That a worker may keep. BLAS's and its threads' buffers take half.
 _REPORT_EVERY_SECONDS = 0.2
 _COST_OF_WAITING = 0.2  # A task that only waits, say for storage, holds its place too.
 _log = logging.getLogger(__name__)
@@ -126,7 +127,7 @@ class _Watch(threading.Thread):
             self._began = None
         if link.cached_bytes is not None:
             self._cached_bytes = link.cached_bytes
-        return Outcome(result, error, bloated=self._holds_over(SMALL_BYTES))
+        return Outcome(result, error, bloated=self._holds_over(_IDLE_BYTES))
 
     def run(self) -> None:
         server = multiprocessing.parent_process()
