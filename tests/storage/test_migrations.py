@@ -55,7 +55,7 @@ def test_migrations_build_exactly_the_tables(store):
         assert compare_metadata(context, tables.metadata) == []
 
 
-@pytest.mark.parametrize("revision", ["0001", "0002", "0003"])
+@pytest.mark.parametrize("revision", ["0001", "0002"])
 def test_an_early_database_is_recognised_and_its_blobs_are_counted(backend, store, revision):
     dataset_id = "a" * 40
     with directly(backend) as connection:

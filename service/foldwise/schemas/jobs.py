@@ -18,6 +18,8 @@ class JobEntry(Schema):
     """From 0 to 1. It never falls."""
     expected_seconds: float | None
     """About how long it runs, once started, on the idle cores of the server that accepted it."""
+    model_id: str | None
+    """The model that it saved, under `save_model`."""
     error: Problem | None
     """Why it failed."""
     waiting_reason: str | None

@@ -22,6 +22,7 @@ from foldwise.selection.runner import LocalRunner, Runner
 from foldwise.server.compute.worker_main import Link
 from foldwise.server.jobs.leases import Lease, LeaseLostError, Leases
 from foldwise.server.storage.store import Store
+from foldwise.server.storage.tables import jobs
 from foldwise.server.tasks.exchange import store_of, to_json
 from foldwise.server.tasks.modelling import select_and_save
 
@@ -54,6 +55,7 @@ def run_job(link: Link, lease: Lease) -> None:
             """With the result, so that an attempt that is cut short leaves no model behind."""
             for key, document in models.items():
                 store.record_model(connection, lease.owner, key, document)
+                connection.execute(jobs.update().where(jobs.c.id == lease.id).values(model_id=key))
 
         with store.database.writing() as connection:
             store.quota.check(connection, lease.owner)

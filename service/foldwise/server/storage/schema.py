@@ -11,7 +11,7 @@ _version = sa.Table(
     VERSION_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
 )
 # These revisions were noted under Alembic's default name, which other applications use too.
-_EARLY_REVISIONS = ("0001", "0002", "0003")
+_EARLY_REVISIONS = ("0001", "0002")
 _early_version = sa.table("alembic_version", sa.column("version_num"))
 
 

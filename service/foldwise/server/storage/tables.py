@@ -59,6 +59,7 @@ jobs = sa.Table(
     sa.Column("spec", sa.String),  # The request without its data, as JSON, until the job ends.
     sa.Column("dataset_blob", sa.String),
     sa.Column("test_blob", sa.String),
+    sa.Column("model_id", sa.String),
     sa.Column("result_blob", sa.String),
     sa.Column("report_blob", sa.String),
     sa.UniqueConstraint("owner", "idempotency_key", name="jobs_once_per_key"),

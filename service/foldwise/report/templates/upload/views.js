@@ -51,7 +51,7 @@ async function showResult(jobId, modelId, signal) {
   if (job && !job.result) return backToForm(job.error?.detail ?? "The comparison was cancelled.");
   modelId = job?.result.model_id ?? modelId;
   const model = await offerModel(modelId);
-  if (model && !jobId) job = await jobBehind(modelId, model.created_at);
+  if (model && !jobId) job = await jobBehind(modelId);
   if (!model && !job) return backToForm("Nothing is at that address: it expired, or was deleted.");
 
   const title = await offerReport(job);
@@ -62,15 +62,10 @@ async function showResult(jobId, modelId, signal) {
   showView("#reading", title ?? "Use the model");
 }
 
-// A model does not name the job that saved it, but it is one that ended at about that time.
-async function jobBehind(modelId, savedAt) {
-  const gap = (job) => Math.abs(new Date(job.finished_at) - new Date(savedAt));
+async function jobBehind(modelId) {
   const { items } = await read("v1/jobs?status=succeeded&limit=1000");
-  for (const { id } of items.sort((a, b) => gap(a) - gap(b)).slice(0, 3)) {
-    const job = await unlessGone(read(jobPath(id)));
-    if (job?.result.model_id === modelId) return job;
-  }
-  return null;
+  const entry = items.find((job) => job.model_id === modelId);
+  return entry && unlessGone(read(jobPath(entry.id)));
 }
 
 // Its title, if there is one.
