@@ -102,12 +102,13 @@ def evaluate(
         list[Path], typer.Argument(metavar="MODEL...", help="One, or several to compare.")
     ],
     file: File,
+    target: Annotated[str | None, typer.Option(help="If its column has another name here.")] = None,
     spec: Spec = "{}",
     as_json: AsJson = False,
 ) -> None:
     """Judge a model on fresh labelled rows, and name the columns that have drifted."""
     with as_a_command():
-        options = _request(spec)
+        options = _request(spec, target=target)
         from foldwise import in_process, library
 
         ready = {str(path): library.load(path).ready for path in models}

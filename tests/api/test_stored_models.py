@@ -53,6 +53,13 @@ def test_the_server_answers_as_a_worker_does(client, classes):
         assert ours.headers.keys() == theirs.headers.keys()
 
 
+def test_csv_names_its_notices_in_a_header(client):
+    model_id, csv = saved(client)["model_id"], {"Accept": "text/csv"}
+    assert "foldwise-notices" not in ask(client, model_id, headers=csv).headers
+    odd = ask(client, model_id, [ROW | {"a": 99, "plan": "new"}], csv)
+    assert odd.headers["foldwise-notices"] == "unseen_level, outside_training_range"
+
+
 def test_a_lone_row_may_arrive_in_pieces(client):
     model_id = saved(client)["model_id"]
     for rows in [ROW], [ROW, ROW]:

@@ -16,7 +16,9 @@ def plain(reply):
 
 
 def over_http(client, route, file, **spec):
-    return client.post(route, files={"dataset": file.read_bytes(), "spec": json.dumps(spec)})
+    return client.post(
+        route, files={"dataset": (file.name, file.read_bytes()), "spec": json.dumps(spec)}
+    )
 
 
 def command(*arguments, program=FOLDWISE, **options):

@@ -40,6 +40,8 @@ def test_a_few_records_may_omit_a_column_that_had_missing_cells(model):
     expected = predict({"model": model, "dataset": [ROW]})
     assert predict({"model": model, "dataset": [without(ROW, "b")]}) == expected
     assert not expected["notices"]
+    misnamed = predict({"model": model, "dataset": [without(ROW, "b") | {"bonus": 1}]})
+    assert (misnamed["values"], codes(misnamed)) == (expected["values"], {"column_omitted"})
     for dataset, words in [
         ([without(ROW, "a")], "needs a column 'a'"),
         ([without(ROW, "b") | {"B": 1}], "Did you mean 'B'"),

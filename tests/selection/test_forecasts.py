@@ -296,3 +296,11 @@ def test_a_count_of_folds_does_not_shuffle_a_dated_table():
     how = select(request(shops(), effort="quick", **spec))["spec"]["validation"]
     assert (how["method"], how["order_by"], how["folds"]) == ("forward", "date", 3)
     assert "shuffled_dates" in codes(select(request(shops(), models=ridge(1), **spec)))
+
+
+def test_one_day_near_zero_does_not_bend_a_forecast_on_logs():
+    past, future = shops(400, 1)[:-30], shops(400, 1)[-30:]
+    shut = past.assign(y=past.y.mask(past.index == 366, 0.01))
+    spec = {"models": [SEASONAL | {"transform": "log"}], **UNASSESSED}
+    usual, despite = (foldwise.select(own, "y", **spec).predict(future) for own in (past, shut))
+    np.testing.assert_allclose(despite.values, usual.values, rtol=0.02)

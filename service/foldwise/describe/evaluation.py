@@ -21,6 +21,8 @@ from foldwise.selection.metrics.registry import in_own_units, reported
 from foldwise.selection.roc import pooled_curves
 from foldwise.wording import counted, listed, number
 
+_FEW_ROWS = 30
+
 
 def describe_evaluation(
     model_id: str | None, model: ModelDocument, fresh: FreshRows, evidence: Evidence, chief: Metric
@@ -46,22 +48,22 @@ def describe_evaluation(
     watched = [in_own_units(chief), *([BALANCED_ERROR] if classes else [])]
     worse = [own for own in watched if _is_worse(own, metrics[own.name], promised.get(own.name))]
     told = worse[0] if worse else watched[0]
-    summary = f"On {counted(len(fresh.sample), 'row')}, {_result(told, metrics[told.name])}"
-    if (expected := promised.get(told.name)) and None not in (
-        expected.value,
-        metrics[told.name].low,
-    ):
-        verdict = "clearly worse than" if worse else "not clearly worse than"
-        summary += f", which is {verdict} the {number(expected.value)} that was expected"
-    names = [own.name for own in drift]
-    summary += (
-        f". {listed(names) if names else 'No input'} {'have' if names[1:] else 'has'} drifted."
-    )
+    rows, found = len(fresh.sample), metrics[told.name]
+    summary = f"On {counted(rows, 'row')}, its {told.title} is "
+    summary += "undefined, as they hold one class" if found.value is None else _figure(found)
+    if found.low is not None and (expected := promised.get(told.name)) and expected.value:
+        verdict = "clearly worse" if worse else "not clearly worse"
+        summary += f", which is {verdict} than the expected {_figure(expected)}"
+    summary += f". {_drifted([own.name for own in drift], rows)}."
 
     notices = []
     if worse:
         who = quoted(label) if (label := model.name or model_id) else "The model"
         advice = "Check the inputs under `drift`, or select" if drift else "Select"
+        if classes and (metrics["auc"].high or 1) < 0.5:
+            advice = (
+                "It ranks the classes in reverse: check that the labels are not swapped, or select"
+            )
         message = f"{who} does worse than its selection promised. {advice} again on recent rows."
         notices.append(notice("worse_than_expected", message))
     evaluation = ModelEvaluation(
@@ -78,11 +80,15 @@ def describe_evaluation(
     return evaluation, notices
 
 
-def _result(metric: Metric, found: MetricEstimate) -> str:
-    if found.value is None:
-        return f"its {metric.title} is undefined, as they hold one class"
+def _figure(found: MetricEstimate) -> str:
     interval = f" (95% interval {number(found.low)} to {number(found.high)})"
-    return f"its {metric.title} is {number(found.value)}{interval * (found.low is not None)}"
+    return number(found.value) + interval * (found.low is not None)
+
+
+def _drifted(names: list[str], rows: int) -> str:
+    if names:
+        return f"{listed(names)} {'have' if names[1:] else 'has'} drifted"
+    return "So few rows can show only gross drift" if rows < _FEW_ROWS else "No input has drifted"
 
 
 def _is_worse(metric: Metric, found: MetricEstimate, promised: MetricEstimate | None) -> bool:

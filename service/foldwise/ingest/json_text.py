@@ -113,7 +113,7 @@ def _misshapen(text: memoryview, keys: tuple[str, ...], pointer: str, what: str)
 def unknown_key(key: str, keys: tuple[str, ...], pointer: str) -> FoldwiseError:
     advice = suggestion(key, keys) or f" The keys here are: {', '.join(keys) or 'none'}."
     if keys == DATASET_KEYS:
-        advice = f"{suggestion(key, keys)} {DATASET_FORMS}"
+        advice = f"{suggestion(key, keys) or ' One record goes in an array.'} {DATASET_FORMS}"
     elif key in DATASET_KEYS and not pointer:
         advice = f" {DATASET_FORMS} It goes under the key 'dataset'."
     elif homes := [home for home in keys if key in _INNER_KEYS.get(home, ())]:

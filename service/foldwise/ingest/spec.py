@@ -1,5 +1,6 @@
 """Validate a request's options, and turn pydantic's findings into a short error."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_args
 
@@ -75,8 +76,8 @@ def _refusal(error: ValidationError, spec_type: type[BaseModel]) -> FoldwiseErro
         detail = f"The request has {error.error_count():,} faults. See /docs for its shape."
         return UnusableError("invalid_request", detail, "")
     findings = _without_other_members(error.errors(include_url=False), spec_type)
-    # A misspelt key explains a missing one, so it comes first.
-    findings.sort(key=lambda finding: finding["type"] != "extra_forbidden")
+    # A misspelt key explains a missing one, so it comes first, and the outermost before all.
+    findings.sort(key=lambda own: len(own["loc"]) if own["type"] == "extra_forbidden" else math.inf)
     explained = [_explained(finding, spec_type) for finding in findings[: 20 * _MOST_PLACES]]
     places = list(_one_for_each_place(explained))[:_MOST_PLACES]
     code = "unknown_key" if findings[0]["type"] == "extra_forbidden" else "invalid_request"

@@ -150,7 +150,11 @@ def read_features(
     as_numbers = [own for own in numeric if own.date_format and not _holds_dates(table, own.name)]
     parts = [name for own in as_numbers for name in own.date_parts.values()]
     for name in (n for n in [*(own.name for own in inputs), *parts] if n not in table.positions):
-        hint = suggestion(name, table.positions) or " Add it, empty or null where it is unknown."
+        hint = " Add it, empty or null where it is unknown."
+        if unused := unused_columns(table, inputs):
+            hint = (
+                suggestion(name, unused) or f" Is it among {listed(unused)}? If not,{hint.lower()}"
+            )
         hint += "".join(f" {own.message}" for own in table.notices)  # One may be the cause.
         detail = f"The model needs a column {quoted(name)}.{hint}"
         raise UnusableError("missing_column", detail, table.pointer)
@@ -166,6 +170,14 @@ def read_features(
     ]
     features = _features(table, numeric, categorical, codes)
     return table, features, _unseen_levels(categorical, labels, features.codes, rows)
+
+
+def unused_columns(table: Table, inputs: Sequence[NumericInput | CategoricalInput]) -> list[str]:
+    used = {own.name for own in inputs}
+    used |= {
+        part for own in inputs if isinstance(own, NumericInput) for part in own.date_parts.values()
+    }
+    return [name for name in table.positions if name not in used]
 
 
 def _holds_dates(table: Table, name: str) -> bool:

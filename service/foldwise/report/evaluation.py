@@ -21,7 +21,9 @@ _MOST_DRIFT = 10
 def evaluation_text(response: EvaluationResponse) -> str:
     parts = [_model(own, is_alone=len(response.models) == 1) for own in response.models]
     parts.append(_classifiers(response.classifiers) if response.classifiers else [])
-    parts.append([line for own in response.comparisons for line in _comparison(own)])
+    names = {own.model_id: own.name for own in response.models if own.name}
+    names = names if len(set(names.values())) == len(response.models) else {}
+    parts.append([line for own in response.comparisons for line in _comparison(own, names)])
     parts.append([line for own in response.notices for line in _item("!", own.message)])
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
@@ -36,7 +38,7 @@ def _model(found: ModelEvaluation, *, is_alone: bool) -> list[str]:
         figures = number(own.value), _interval(own), expected, number(own.baseline)
         rows.append([capital(METRICS[name].title), *figures])
     lines += table(rows)
-    if found.confusion and len(found.confusion.labels) == 2:
+    if found.confusion and None not in (found.confusion.sensitivity, found.confusion.specificity):
         lines += ["", *wrapped(_catch(found.confusion), most=3)]
     if found.drift:
         lines += [
@@ -67,11 +69,12 @@ def _interval(found: MetricEstimate | Auc) -> str:
     return "–" if found.low is None else f"{number(found.low)} to {number(found.high)}"
 
 
-def _comparison(found: Comparison) -> list[str]:
-    said = f"Neither {quoted(found.first)} nor {quoted(found.second)} is clearly better"
+def _comparison(found: Comparison, names: dict[str | None, str]) -> list[str]:
+    first, second = (quoted(names.get(own, own)) for own in (found.first, found.second))
+    said = f"Neither {first} nor {second} is clearly better"
     if found.better:
-        worse = found.second if found.better == found.first else found.first
-        said = f"{quoted(found.better)} is better than {quoted(worse)}"
+        better, worse = (first, second) if found.better == found.first else (second, first)
+        said = f"{better} is better than {worse}"
     gap = f"their {METRICS[found.metric].title} differs by {number(abs(found.difference))}"
     chance = "" if found.p_value is None else f", p = {number(found.p_value, 2)}"
     return wrapped(f"{said}: {gap}{chance}.", most=4)

@@ -6,6 +6,7 @@ from foldwise import errors
 from foldwise.fields import Schema
 
 # A request that is estimated to take longer than this header says is refused as `too_costly`.
+NOTICES_HEADER = "Foldwise-Notices"
 MAX_SECONDS_HEADER = "Foldwise-Max-Seconds"
 
 ERRORS: dict[int, type[errors.FoldwiseError]] = {

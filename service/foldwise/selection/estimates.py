@@ -49,6 +49,8 @@ def estimate(
         best = int(metric.as_loss(metric.by_fold(truth, HeldOut(rivals)).sum(axis=1)).argmin())
         both.scores[1], kind = rivals[best], [kind, *naive][best]
     value, baseline = (metric.by_fold(truth, both).sum(axis=1) / truth.fold_count).tolist()
+    if metric.scale == "r2":
+        baseline = round(baseline, 12) + 0.0  # The rows' own mean explains nothing, to rounding.
     deviations = metric.deviations(truth, both)
     deviations[1] -= deviations[0]
     widening = _WIDENING if evidence.truth.fold_count > 1 or fold_means else 1

@@ -5,7 +5,7 @@ deviations of the noise. MacKay's (1992) fixed point finds those heights, one fo
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.linalg
@@ -23,6 +23,7 @@ _ROUNDS = 15
 _FIRST_HEIGHT = 2.0
 _INERTIA = 0.02  # In degrees of freedom. It keeps a component that the rows say nothing about.
 _NEGLIGIBLE = 0.02  # Likewise. A component with fewer is dropped, which saves every fit its time.
+_FREAK = 5  # Standard deviations below the mean.
 _MOST_SIGNAL = 1e9  # Of a column's sum of squares, so that an exact series can still be solved.
 
 
@@ -31,6 +32,7 @@ class Decomposition:
     layout: Layout
     heights: Mapping[str, float]  # By component.
     half_life: float | None
+    freaks: Mapping[int, float] = field(default_factory=dict)  # Rows, and factors on their weights.
 
     @classmethod
     def learn(
@@ -47,6 +49,21 @@ class Decomposition:
         if not (holidays := standing_out(times, residuals)):
             return found
         return cls._of(replace(found.layout, holidays=holidays), sample, half_life)
+
+    @classmethod
+    def learn_on_logs(
+        cls, logs: Sample, timeline: Timeline, half_life: float | None, *, slopes: bool
+    ) -> "Decomposition":
+        """On logs, one day when nearly nothing happened would outweigh all the others.
+
+        It is found before any fit, which would bend to meet it. If it recurs, it is no freak.
+        """
+        depths = (logs.target_means[0] - logs.targets[0]) / (logs.targets[0].std() or 1)
+        deep = np.flatnonzero(depths > _FREAK)
+        deep = deep if len(deep) <= 1 + len(logs) // 1000 else deep[:0]
+        freaks = dict(zip(logs.rows[deep].tolist(), (depths[deep] ** -4).tolist(), strict=True))
+        found = cls.learn(_lightened(logs, freaks), timeline, half_life, slopes=slopes)
+        return replace(found, freaks=freaks)
 
     @classmethod
     def _of(cls, layout: Layout, sample: Sample, half_life: float | None) -> "Decomposition":
@@ -66,7 +83,8 @@ class Decomposition:
 
     def design(self, sample: Sample, intercept: bool) -> Design:
         encoder = self.layout.components(sample).encoder(self.heights)
-        return Design(discounted(sample, self.layout.timeline, self.half_life), encoder, intercept)
+        recent = discounted(_lightened(sample, self.freaks), self.layout.timeline, self.half_life)
+        return Design(recent, encoder, intercept)
 
     @property
     def gloss(self) -> str:
@@ -82,6 +100,14 @@ def discounted(sample: Sample, timeline: Timeline, half_life: float | None) -> S
     times, weights = timeline.times(sample), sample.observations.weights.copy()
     halvings = (np.fmax.reduce(times) - times) / half_life
     weights[sample.rows] *= 0.5 ** np.fmin(halvings, 30)
+    return Sample(replace(sample.observations, weights=weights), sample.rows)
+
+
+def _lightened(sample: Sample, factors: Mapping[int, float]) -> Sample:
+    if not factors:
+        return sample
+    weights = sample.observations.weights.copy()
+    weights[list(factors)] *= list(factors.values())
     return Sample(replace(sample.observations, weights=weights), sample.rows)
 
 

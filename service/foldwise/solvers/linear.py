@@ -122,7 +122,8 @@ class Linear(Estimator):
     def _learn(self, sample: Sample) -> Self:
         if self.timeline and (basis := self.options.basis) and basis.trend:
             slopes = basis.trend == "damped"
-            found = Decomposition.learn(sample, self.timeline, basis.half_life, slopes=slopes)
+            learn = Decomposition.learn_on_logs if self.options.transform else Decomposition.learn
+            found = learn(sample, self.timeline, basis.half_life, slopes=slopes)
             return replace(self, decomposition=found)
         return replace(self, ramps=ramps(sample, self.table_rows))
 

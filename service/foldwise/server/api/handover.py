@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from foldwise.errors import DeadlineError, StalledError, TooLargeError, UnusableError
 from foldwise.report.media import headers_for
-from foldwise.schemas.service import MAX_SECONDS_HEADER
+from foldwise.schemas.service import MAX_SECONDS_HEADER, NOTICES_HEADER
 from foldwise.server.api.access import owner_of
 from foldwise.server.compute.lanes import ByteBudget
 from foldwise.server.compute.messages import Call, Reply, Upload
@@ -68,6 +68,8 @@ def respond(request: Request, reply: Reply, status: int = 200) -> Response:
     else:
         response = _FileReply(reply, status, request.app.state.scheduler.held_bytes)
     response.headers.update(headers_for(reply.media_type))
+    if reply.notices:
+        response.headers[NOTICES_HEADER] = ", ".join(reply.notices)
     return response
 
 

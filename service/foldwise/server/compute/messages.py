@@ -1,6 +1,7 @@
 """What the server and its workers say to each other."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -78,6 +79,7 @@ class Upload:
 class Reply:
     content: Spool
     media_type: str = "application/json"
+    notices: Sequence[str] = ()  # Their codes, where the content has no place for them.
 
 
 class WorkerDiedError(UnavailableError):

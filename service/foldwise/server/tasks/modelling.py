@@ -55,7 +55,7 @@ def prediction(link: Link, upload: Upload) -> Reply:
     as_csv, content = prefers(upload.accept, CSV), Spool()
     for chunk in (predictions_csv if as_csv else predictions_json)(found):
         content.write(chunk)
-    return Reply(content, CSV) if as_csv else Reply(content)
+    return Reply(content, CSV, [own.code for own in found.notices]) if as_csv else Reply(content)
 
 
 def evaluation(link: Link, upload: Upload) -> Reply:
