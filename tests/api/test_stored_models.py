@@ -53,6 +53,13 @@ def test_the_server_answers_as_a_worker_does(client, classes):
         assert ours.headers.keys() == theirs.headers.keys()
 
 
+def test_only_a_record_may_omit_a_column(client):
+    model_id, row = saved(client)["model_id"], {"a": 1, "income": 5000, "plan": "pro"}
+    assert ask(client, model_id, [row]).status_code == 200
+    table = {"columns": [*row], "data": [[*row.values()]]}
+    assert ask(client, model_id, table).json()["code"] == "missing_column"
+
+
 def test_csv_names_its_notices_in_a_header(client):
     model_id, csv = saved(client)["model_id"], {"Accept": "text/csv"}
     assert "foldwise-notices" not in ask(client, model_id, headers=csv).headers

@@ -54,7 +54,7 @@ def test_it_gives_the_usual_features_or_none(spec):
     for row in awkward_rows(len(spec), 1500):
         request = {"model_id": "m", "dataset": [row]}
         lone = read_lone_row(json.dumps(request).encode())
-        if lone and (ours := reader.features(lone.row)):
+        if lone and (ours := reader.features(lone.row, is_record=True)):
             table = read(request, PredictionSpec).dataset
             _, usual, notices = new_features(model, table, np.arange(1))
             np.testing.assert_array_equal(ours.values, usual.values[:, usual.numeric], str(row))
@@ -73,6 +73,7 @@ def test_it_gives_the_usual_features_or_none(spec):
         ('{"columns": ["a", "a"], "data": [[1, 2]]}', None),
         ('{"columns": ["a"], "data": [[1, 2]]}', None),
         ('{"X": [[1]], "records": [{"a": 1}]}', None),
+        ('[{"a": 1, "a": 2, "b": "\\u003a"}]', None),
         ('[{"a": [1]}]', None),
         ('[{"a": 1}, {"a": 2}]', None),
         ("[{}]", None),

@@ -210,3 +210,36 @@ def test_what_cannot_be_judged_is_refused():
     ]:
         with pytest.raises(UnusableError, match=words):
             evaluate(new | request, **models)
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_without_several_known_groups_nothing_is_claimed(classes):
+    def repeated(seed):
+        table = frame(seed, 25, classes).assign(site=[f"s{seed}-{at}" for at in range(25)])
+        return table.loc[table.index.repeat(30)]
+
+    models = {
+        "loose": trained(repeated(0), features=["a"])["model"],
+        "grouped": trained(repeated(0), validation={"group_by": "site"})["model"],
+    }
+    new = repeated(1)
+    assert [own["drift"] for own in evaluate(records(new), **models)["models"]] == [[], []]
+    for rows in new.drop(columns="site"), new.assign(site="one"):
+        reply = evaluate(records(rows), **models)
+        assert codes(reply) & {"groups_unknown", "worse_than_expected"} == {"groups_unknown"}
+        assert reply["comparisons"][0]["p_value"] is None
+        for found in reply["models"]:
+            assert {own["low"] for own in found["metrics"].values()} == {None}
+            assert found["drift"] == []
+
+
+def test_a_models_result_does_not_depend_on_its_company():
+    old, new = (frame(seed).assign(w=lambda own: np.exp(own.y)) for seed in (0, 1))
+    heavy, even = trained(old, weights="w")["model"], trained(old, ignore=["w"])["model"]
+    together = evaluate(records(new), heavy=heavy, even=even)["models"]
+    assert together[1] == evaluate(records(new), even=even)["models"][0]
+
+
+def test_a_batch_without_the_rare_class_condemns_no_model():
+    model, new = trained(frame(0, classes=2), metric="f1")["model"], frame(1, classes=2)
+    assert "worse_than_expected" not in judged(model, new[new.y == "p"])[1]

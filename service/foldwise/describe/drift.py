@@ -28,7 +28,7 @@ class _Binned(NamedTuple):
     words: Callable[[int], str]  # What the cells of one such set are.
 
 
-def describe_drift(model: ModelDocument, sample: Sample, clusters: Ints | None) -> list[Drift]:
+def describe_drift(model: ModelDocument, sample: Sample, groups: int) -> list[Drift]:
     features, rows, order = sample.features, sample.rows, model.asked("validation", "order_by")
     inputs = {
         own.name: _numbers(own, features.values[rows, position], may_move=own.name == order)
@@ -38,8 +38,9 @@ def describe_drift(model: ModelDocument, sample: Sample, clusters: Ints | None) 
         for own, codes in zip(model.categorical, features.codes.T, strict=True)
     }
     # Rows of one group may share a value, so only groups count as independent.
-    groups = len(np.unique(clusters)) if model.groups and clusters is not None else len(rows)
-    most = np.array([model.groups or np.inf, groups])
+    trained = model.groups or model.rows or (model.residuals.count if model.residuals else np.inf)
+    # A model that was not told of the groups was fitted to as few of them, for all we know.
+    most = np.array([trained * (1 if model.groups else groups / len(rows)), groups])
     found = []
     for name, binned in inputs.items():
         totals = binned.counts.sum(axis=1)

@@ -17,7 +17,7 @@ from foldwise.selection.assessment import Evidence
 from foldwise.selection.estimates import estimate
 from foldwise.selection.metrics.base import Metric
 from foldwise.selection.metrics.labels import BALANCED_ERROR, confusion_matrix
-from foldwise.selection.metrics.registry import in_own_units, reported
+from foldwise.selection.metrics.registry import METRICS, in_own_units, reported
 from foldwise.selection.roc import pooled_curves
 from foldwise.wording import counted, listed, number
 
@@ -35,13 +35,16 @@ def describe_evaluation(
             if held_out.probabilities is not None or not metric.needs_probabilities
         }
     )
+    if model.classes and truth.classes.min() == truth.classes.max():
+        for name in (name for name in metrics if METRICS[name].needs_every_class):
+            metrics[name].low = metrics[name].high = None  # It rests on rows that are not there.
     confusion = roc = None
     if classes := model.classes:
         matrix = confusion_matrix(truth, held_out, slice(None))
         confusion = describe_confusion(matrix, classes.labels, classes.threshold)
         curves = pooled_curves(truth, evidence.scores.values)
         roc = describe_curves(curves, fresh.target.output_labels, np.zeros(len(curves)))
-    drift = describe_drift(model, fresh.sample, fresh.clusters)
+    drift = describe_drift(model, fresh.sample, fresh.groups)
 
     promised = model.estimate.metrics if model.estimate else {}
     # Scores can still rank well after they have all slid past the threshold.
@@ -54,7 +57,7 @@ def describe_evaluation(
     if found.low is not None and (expected := promised.get(told.name)) and expected.value:
         verdict = "clearly worse" if worse else "not clearly worse"
         summary += f", which is {verdict} than the expected {_figure(expected)}"
-    summary += f". {_drifted([own.name for own in drift], rows)}."
+    summary += f". {_drifted([own.name for own in drift], fresh.groups)}."
 
     notices = []
     if worse:
@@ -88,7 +91,11 @@ def _figure(found: MetricEstimate) -> str:
 def _drifted(names: list[str], rows: int) -> str:
     if names:
         return f"{listed(names)} {'have' if names[1:] else 'has'} drifted"
-    return "So few rows can show only gross drift" if rows < _FEW_ROWS else "No input has drifted"
+    return (
+        "So few independent rows can show only gross drift"
+        if rows < _FEW_ROWS
+        else "No input has drifted"
+    )
 
 
 def _is_worse(metric: Metric, found: MetricEstimate, promised: MetricEstimate | None) -> bool:

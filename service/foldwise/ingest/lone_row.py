@@ -20,6 +20,7 @@ from foldwise.model.inputs import CategoricalInput, NumericInput
 Row = dict[str, Label | None]
 
 _NUMBERS = {float, int, bool, type(None)}
+_NOT_PLAIN = "text"  # Which is none of those types.
 
 
 class _Dataset(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -44,6 +45,7 @@ _decode = msgspec.json.Decoder(_Request).decode
 
 class LoneRow(NamedTuple):
     row: Row
+    is_record: bool  # Only a record may leave a column out.
     model_id: str
     options: dict[str, Any]  # Still to be checked.
 
@@ -53,9 +55,10 @@ def read_lone_row(body: bytes) -> LoneRow | None:
         request = _decode(body)
     except (*UNREADABLE, RecursionError):
         return None
+    is_record = False
     match request.dataset:
         case [row] | _Dataset([row], None, None, None):
-            pass
+            is_record = True
         case _Dataset(None, list(names), [cells], None) if (
             len(set(names)) == len(names) == len(cells)
         ):
@@ -65,11 +68,12 @@ def read_lone_row(body: bytes) -> LoneRow | None:
         case _:
             return None
     # msgspec keeps the last of a repeated key, and then the body has a colon too many.
-    if not row or body.count(b":") > msgspec.json.encode(request).count(b":"):
+    colons = body.count(b":") + body.count(rb"\u003")  # One in a string may be escaped.
+    if not row or colons > msgspec.json.encode(request).count(b":"):
         return None
     options = {"interval": request.interval, "threshold": request.threshold}
     return LoneRow(
-        row, request.model_id, {k: own for k, own in options.items() if own is not UNSET}
+        row, is_record, request.model_id, {k: own for k, own in options.items() if own is not UNSET}
     )
 
 
@@ -84,8 +88,9 @@ class RowReader:
         self._positions = np.arange(len(self._names))
         self._level_counts = np.array([len(own.levels) for own in model.categorical], np.int64)
 
-    def features(self, row: Row) -> Features | None:
-        if not (row.keys() >= self._inputs or self._inputs > row.keys() >= self._required):
+    def features(self, row: Row, *, is_record: bool) -> Features | None:
+        omits_blanks = is_record and self._inputs > row.keys() >= self._required
+        if not (omits_blanks or row.keys() >= self._inputs):
             return None
         numbers = list(map(row.get, self._names))
         for at in self._special:
@@ -112,15 +117,15 @@ def _is_special(column: NumericInput) -> bool:
 
 
 def _special_number(column: NumericInput, cell: Label | None) -> Label | None:
-    """Text, if it is not plain."""
+    """Or `_NOT_PLAIN`."""
     if cell is None:
-        return "" if column.date_format else None
+        return _NOT_PLAIN if column.date_format else None
     if column.kind == "date":
         sort, day_first, month_first, _ = read_word(cell)
         is_plain = sort == Sort.DATE and day_first == month_first and not column.missing
-        return day_first if is_plain else ""
+        return day_first if is_plain else _NOT_PLAIN
     is_plain = all(read_word(own).first != cell for own in column.missing) and column.unit != "%"
-    return cell if is_plain else ""
+    return cell if is_plain else _NOT_PLAIN
 
 
 def _code(column: CategoricalInput, cell: Label | None) -> int:

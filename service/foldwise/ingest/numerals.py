@@ -22,7 +22,7 @@ def read_numerals(
 ) -> tuple[Floats, Spellings]:
     """A number stays a word unless `spelled` can write it again, as decimals with no `mark` do."""
     _, offsets, content = texts.buffers()
-    ends = np.frombuffer(offsets, np.int32)[: len(texts) + 1]
+    ends = np.frombuffer(offsets, np.int32)[texts.offset : texts.offset + len(texts) + 1]
     characters = np.frombuffer(content or b"", np.uint8)
     ends.flags.writeable = characters.flags.writeable = False  # One compilation serves all.
     values, spellings = _scan(characters, ends, ord(mark) if mark else -1, quoted)

@@ -20,6 +20,7 @@ from foldwise.schemas.evaluations import EvaluationResponse, EvaluationSpec
 from foldwise.selection.assessment import Evidence
 from foldwise.selection.baselines import Baseline
 from foldwise.selection.estimates import degrees_of_freedom
+from foldwise.selection.metrics.base import Metric
 from foldwise.selection.truth import HeldOut, Truth
 
 _SECONDS_TO_JUDGE = 5e-7  # A score.
@@ -52,20 +53,24 @@ def evaluate(
         evaluations.append(evaluation)
         notices |= {notice.message: notice for notice in (*own.notices, *more)}
         if len(named) > 1:
-            if (value := evaluation.metrics[metric.name].value) is None:
-                detail = (
-                    f"These rows leave '{metric.name}' undefined, as they hold one class. Send "
-                    "rows of the others, or compare by another 'metric', such as 'error'."
-                )
-                raise UnusableError("no_finite_score", detail, "/metric")
-            [deviations] = metric.deviations(evidence.truth, evidence.held_out)
-            rivals.append(Judged(str(model_id), value, deviations))
+            truth = replace(evidence.truth, weights=fresh[0].sample.weights)
+            rivals.append(_judged(str(model_id), metric, truth, evidence.held_out))
     return EvaluationResponse(
         models=evaluations,
         classifiers=[],
         comparisons=compare(metric, rivals, degrees_of_freedom(metric, evidence.truth)),
         notices=list(notices.values()),
     )
+
+
+def _judged(name: str, metric: Metric, truth: Truth, held_out: HeldOut) -> Judged:
+    if not np.isfinite(value := metric.by_fold(truth, held_out).item()):
+        detail = (
+            f"These rows leave '{metric.name}' undefined, as they hold one class. Send rows of "
+            "the others, or compare by another 'metric', such as 'error'."
+        )
+        raise UnusableError("no_finite_score", detail, "/metric")
+    return Judged(name, value, metric.deviations(truth, held_out)[0])
 
 
 def _evidence(model: ReadyModel, fresh: FreshRows) -> Evidence:

@@ -88,7 +88,7 @@ def make_population(
     spec: ValidationSpec, seed: int, metric: Metric, data: ModellingData, may_memorise: bool
 ) -> tuple[Population, list[Notice]]:
     classes = classes_of(data.sample.observations.targets) if data.target.labels else None
-    groups = None if spec.group_by is None else _group_ids(data.table, spec.group_by)
+    groups = None if spec.group_by is None else group_ids(data.table, spec.group_by)
     population = Population(
         seed, classes, bool(spec.stratify), metric.needs_every_class, groups, groups
     )
@@ -123,17 +123,17 @@ def clusters_in(
     if order_by is not None and order_by in table.positions:
         clusters = Forward(table.numbers(order_by), DEFAULT_FOLDS).clusters(rows)
     elif group_by is not None and group_by in table.positions:
-        clusters = _group_ids(table, group_by)[rows]
+        clusters = group_ids(table, group_by)[rows]
     return several(clusters)
 
 
-def _group_ids(table: Table, name: str) -> Ints:
+def group_ids(table: Table, name: str) -> Ints:
     """Missing cells share id 0."""
     return table.labels(name, as_written=False, strict=False).codes + 1
 
 
 def _given_folds(name: str, groups: Ints | None, data: ModellingData) -> Ints:
-    ids, rows = _group_ids(data.table, name), data.sample.rows
+    ids, rows = group_ids(data.table, name), data.sample.rows
     if len(blank := rows[ids[rows] == 0]):
         raise data.table.cell_error("missing_fold", int(blank[0]), name, "is empty. Name a fold.")
     pointer, count = "/validation/fold_column", len(np.unique(ids[rows]))

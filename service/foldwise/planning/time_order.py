@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.data.arrays import Floats, Ints
+from foldwise.data.arrays import Ints
 from foldwise.data.table import Table
 from foldwise.data.timeline import Timeline, instants_of, series_in
 from foldwise.errors import UnusableError, quoted
@@ -20,6 +20,7 @@ from foldwise.selection.schemes.forward import longest_horizon
 from foldwise.wording import counted, listed, some_rows
 
 _LONG_HISTORY = 24  # Instants. In a shorter one, a wide gap is no surprise.
+_NEARLY_A_YEAR = 300  # Days. After a shorter gap, a date is more likely late than mistyped.
 _FORMS = {
     "excel": "Excel's serial dates",
     "yyyymmdd": "dates such as 20240131",
@@ -44,7 +45,7 @@ def in_time_order(
         table = with_dates(table, name, column.form, column.parts, data.sample.rows)
         again = spec.model_copy(update={"ignore": _ignored(spec, data, column)})
         fields = {"date_format": column.form, "date_parts": column.parts}
-    if _forecasts(spec) and len(stray := _stray_rows(table.numbers(name), data.sample.rows)):
+    if _forecasts(spec) and len(stray := _stray_rows(table, name, data.sample.rows)):
         table = replace(table, filler_rows=(*table.filler_rows, *stray.tolist()))
         message = (
             f"Left out {some_rows(stray)} whose {quoted(name)}, such as "
@@ -122,13 +123,15 @@ def _order(
     return asked, None, [notice("shuffled_dates", message)]
 
 
-def _stray_rows(times: Floats, rows: Ints) -> Ints:
+def _stray_rows(table: Table, name: str, rows: Ints) -> Ints:
     """The few at either end, if a gap of over half the others' history parts them from those."""
+    times = table.numbers(name)
     instants = instants_of(times[rows])
+    least_gap = _NEARLY_A_YEAR * (table.column(name, table.pointer).kind == "date")
     if len(instants) < _LONG_HISTORY:
         return rows[:0]
     few = len(instants) // 100 + 2
-    is_gap = np.diff(instants) > (instants[-1 - few] - instants[few]) / 2
+    is_gap = np.diff(instants) > max((instants[-1 - few] - instants[few]) / 2, least_gap)
     first = np.flatnonzero(is_gap[:few]).max(initial=-1) + 1
     last = np.flatnonzero(is_gap[: -1 - few : -1]).max(initial=-1) + 1
     stray = rows[(times[rows] < instants[first]) | (times[rows] > instants[-1 - last])]

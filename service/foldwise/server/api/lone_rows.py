@@ -70,7 +70,7 @@ class LoneRowMiddleware:
         if lone is None or len(lone.row) > self._most_cells or not is_id(lone.model_id):
             return None
         kept = await self._models.find(owner, lone.model_id)
-        if kept is None or (features := kept.reader.features(lone.row)) is None:
+        if not (kept and (features := kept.reader.features(lone.row, is_record=lone.is_record))):
             return None
         try:
             spec = PredictionSpec(model_id=lone.model_id, **lone.options)
