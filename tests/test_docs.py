@@ -22,8 +22,9 @@ def test_curl_commands_are_answered(server, page):
     assert commands
     for command in commands:
         local = command.replace("localhost:8000", f"--noproxy '*' {server.url}")
-        reply = json.loads(subprocess.check_output(local, shell=True, cwd=ROOT))
-        assert "notices" in reply, reply
+        reply = subprocess.check_output(local, shell=True, cwd=ROOT)
+        is_text = "text/plain" in command
+        assert reply.startswith(b"Chose") if is_text else "notices" in json.loads(reply), reply
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
