@@ -27,6 +27,7 @@ from foldwise.schemas.service import ERRORS, MAX_SECONDS_HEADER
 Reply = TypeVar("Reply", bound=BaseModel)
 Form = dict[str, bytes]
 
+_JSON = {"Content-Type": "application/json"}
 _HTML = {"Accept": "text/html"}
 _TIMEOUT = httpx.Timeout(60, connect=10, read=600)  # Past a server's own usual deadline.
 _LONGEST_POLL_SECONDS = 2
@@ -119,6 +120,10 @@ class Client:
     ) -> Predictions:
         """Apply a model that was stored with `save_model`."""
         form = _form(data, None, {"model_id": model_id, "interval": interval, **options})
+        if isinstance(data, list | dict) and form["dataset"].startswith(b"{"):
+            # As JSON, a lone row is answered without a worker.
+            body = b'%b,"dataset":%b}' % (form["spec"][:-1], form["dataset"])
+            return _validated(Predictions, self._json("POST", "/v1/predictions", _JSON, body))
         return _validated(Predictions, self._json("POST", "/v1/predictions", form=form))
 
     def evaluate(self, model_ids: str | Sequence[str], data: Data, **options: Any) -> Evaluation:
@@ -197,7 +202,7 @@ class Client:
         method: str,
         path: str,
         headers: Mapping[str, str] | None = None,
-        form: Form | None = None,
+        form: Form | bytes | None = None,
         *,
         through_outages: bool = False,
     ) -> httpx.Response:
@@ -208,8 +213,10 @@ class Client:
         while True:
             pause = 1.0 if through_outages else None
             try:
-                files = _files(form or {})
-                response = self._http.request(method, path, headers=headers, files=files)
+                body: dict[str, Any] = (
+                    {"content": form} if isinstance(form, bytes) else {"files": _files(form or {})}
+                )
+                response = self._http.request(method, path, headers=headers, **body)
             except httpx.RequestError as failure:
                 place = self._http.base_url.copy_with(userinfo=b"")
                 detail = f"No answer came from {place} ({failure!r}). Is Foldwise running there?"

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 import foldwise
@@ -93,3 +94,10 @@ def test_every_door_evaluates_alike(client, remote, tmp_path):
 
     worse = foldwise.select(CHURN, target="churned", features=["age"], **QUICK)
     assert worse.evaluate(CHURN, against=found).comparisons[0].better == "other"
+
+
+def test_the_client_predicts_records_as_the_library_does(remote):
+    found = remote.select(CHURN, target="churned", save_model=True, **QUICK)
+    records = pd.read_csv(NEW).to_dict("records")
+    for data in records[:1], records, {"records": records[1:2]}:
+        assert plain(remote.predict(found.model_id, data)) == plain(found.predict(data))
