@@ -12,8 +12,18 @@ from foldwise.server.jobs.leases import Leases
 from foldwise.server.jobs.records import JobRecords
 from tests.jobs import test_leases as queue
 from tests.jobs.fixtures import blobs_in, open_store
-from tests.jobs.work import dataset, quick, result, selection, submit
-from tests.server import Server
+from tests.jobs.work import (
+    dataset,
+    endless,
+    kernel,
+    quick,
+    reached,
+    read,
+    result,
+    selection,
+    submit,
+)
+from tests.server import Server, wait_for
 from tests.storage.test_store import MODEL, table
 
 
@@ -111,3 +121,17 @@ def test_a_server_on_a_full_disk_says_so_and_is_freed_through_its_routes(disk, t
         assert [client.delete(place).status_code for place in places] == [204] * 3
         assert client.get("/health/ready").status_code == 200
         assert result(client, submit(client, quick()))
+
+
+@pytest.mark.slow
+def test_a_shared_servers_jobs_wait_out_a_full_disk(disk, tmp_path):
+    with Server(tmp_path, blob_url=(disk / "blobs").as_uri(), api_keys="ann,bob") as server:
+        client = server.client
+        client.headers["Authorization"] = "Bearer ann"
+        in_the_way, waiting = submit(client, endless()), submit(client, kernel(1500, 3))
+        reached(client, in_the_way, "running")
+        take_every_byte(disk)
+        client.delete(f"/v1/jobs/{in_the_way}").raise_for_status()
+        wait_for(lambda: (job := read(client, waiting))["progress"] or job["error"])
+        (disk / "other").unlink()
+        assert result(client, waiting)

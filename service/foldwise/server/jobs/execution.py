@@ -57,8 +57,9 @@ def run_job(link: Link, lease: Lease) -> None:
                 store.record_model(connection, lease.owner, key, document)
                 connection.execute(jobs.update().where(jobs.c.id == lease.id).values(model_id=key))
 
-        with store.database.writing() as connection:
-            store.quota.check(connection, lease.owner)
+        if settings.max_stored_bytes:  # The default quota shrinks with the room that others take.
+            with store.database.writing() as connection:
+                store.quota.check(connection, lease.owner)
         context = Context(settings.limits, runner, link.expect, link.report_progress)
         found = select_and_save(_submission(store, lease), context, save_model)
         page = _report(found)
