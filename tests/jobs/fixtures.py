@@ -60,10 +60,12 @@ def open_store(backend):
 
 
 def blobs_in(backend):
-    """The name of everything in the blob store, half-written files included."""
+    """The name of everything in the blob store, half-written files included, but its mark."""
     if "blob_url" in backend:
-        return {entry["path"] for entry in from_url(backend["blob_url"]).list().collect()}
-    return {path.name for path in Path(backend["data_dir"]).glob("blobs/*")}
+        names = {entry["path"] for entry in from_url(backend["blob_url"]).list().collect()}
+    else:
+        names = {path.name for path in Path(backend["data_dir"]).glob("blobs/*")}
+    return {name for name in names if not name.startswith("store-")}
 
 
 def sweep_much_later(store):

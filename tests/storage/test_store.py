@@ -104,7 +104,9 @@ def test_a_blob_and_its_name_are_synced_before_its_record_exists(tmp_path, monke
 
     monkeypatch.setattr(os, "fsync", fsync)
     blob = tmp_path / "blobs" / store.put_dataset("ann", table()).id
-    assert synced == {path.stat().st_ino: 0 for path in (blob, blob.parent, tmp_path)}
+    assert synced == {
+        path.stat().st_ino: 0 for path in (*blob.parent.iterdir(), blob.parent, tmp_path)
+    }
 
 
 def test_a_write_that_fails_is_an_outage_and_leaves_nothing(tmp_path, monkeypatch):

@@ -24,6 +24,7 @@ Content = bytes | bytearray | memoryview
 
 _LARGEST_SINGLE_PUT = 2**30  # A multipart upload that is cut off leaves parts that no key names.
 _SILENT_SECONDS = 4
+_CHUNK_BYTES = 2**20
 
 
 class Backend(Protocol):
@@ -37,6 +38,9 @@ class Backend(Protocol):
 
         Only workers should ask for it `mapped`: a disk's fault in a mapping kills the process.
         """
+
+    def chunks(self, key: str) -> Iterator[bytes]:
+        """Like `get`, a little at a time."""
 
     def remove(self, key: str) -> None:
         """Remove the blob and whatever an interrupted `put` left of it, if anything."""
@@ -68,6 +72,11 @@ class Folder:
             if mapped and os.fstat(file.fileno()).st_size:  # An empty file cannot be mapped.
                 return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
             return memoryview(file.read())
+
+    def chunks(self, key: str) -> Iterator[bytes]:
+        with _outage_reported(unless=FileNotFoundError), (self._path / key).open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
 
     def remove(self, key: str) -> None:
         with _outage_reported():
@@ -108,14 +117,12 @@ class Bucket:
             asyncio.run(self._upload_while_answered(key, content))
 
     def get(self, key: str, *, mapped: bool = False) -> memoryview:
-        with self.breaker.guarding(), _outage_reported(unless=FileNotFoundError):
-            try:
-                return memoryview(self._store.get(key).bytes())
-            except (FileNotFoundError, PermissionDeniedError):
-                # A missing bucket is a 404 too; and to a role that may not list the bucket, a
-                # missing object is a 403. So it is missing only if another can be read.
-                self._round_trip()
-                raise FileNotFoundError(key) from None
+        with self._reading(key):
+            return memoryview(self._store.get(key).bytes())
+
+    def chunks(self, key: str) -> Iterator[bytes]:
+        with self._reading(key):
+            yield from map(bytes, self._store.get(key).stream(_CHUNK_BYTES))
 
     def remove(self, key: str) -> None:
         with self.breaker.guarding(), _outage_reported(), suppress(FileNotFoundError):
@@ -134,6 +141,17 @@ class Bucket:
                 OSError,
             ):  # A wrong bucket or wrong credentials; or no right to list.
                 self._round_trip()
+
+    @contextmanager
+    def _reading(self, key: str) -> Iterator[None]:
+        with self.breaker.guarding(), _outage_reported(unless=FileNotFoundError):
+            try:
+                yield
+            except (FileNotFoundError, PermissionDeniedError):
+                # A missing bucket is a 404 too; and to a role that may not list the bucket, a
+                # missing object is a 403. So it is missing only if another can be read.
+                self._round_trip()
+                raise FileNotFoundError(key) from None
 
     async def _upload_while_answered(self, key: str, content: Content) -> None:
         multipart = len(content) > _LARGEST_SINGLE_PUT

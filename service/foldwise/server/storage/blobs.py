@@ -22,6 +22,7 @@ from foldwise.server.storage.database import Database
 from foldwise.server.storage.disk import FullError
 from foldwise.server.storage.ids import new_id
 from foldwise.server.storage.integrity import LostError, checksum, looks_whole
+from foldwise.server.storage.pairing import check_pairing
 from foldwise.server.storage.quota import LEAST_CHARGE, Quota
 from foldwise.server.storage.tables import UNFINISHED, blobs, job_inputs, loose_blobs
 
@@ -47,6 +48,7 @@ class Blobs:
         key = new_id()
         entry = {"key": key, "owner": owner, "size_bytes": len(content)}
         describe = blobs.insert().values(**entry, checksum=checksum(content))
+        check_pairing(self._database, self._backend)
         if self._backend.room() == 0:
             raise FullError
         with self._database.writing() as connection:
@@ -121,12 +123,12 @@ class Blobs:
             yield
 
     def _missing(self, key: str, item: str) -> Exception:
+        check_pairing(self._database, self._backend)
         leaving = sa.exists().where(loose_blobs.c.key == key, *_UNREAD)
         with self._database.reading() as connection:
             if not connection.execute(_DESCRIBE.where(~leaving), {"key": key}).first():
                 return NotFoundError("not_found", f"{item} was deleted just now.")
-        cause = f"{item} is gone from the blob store, or FOLDWISE_BLOB_URL names the wrong one."
-        return _lost("blob_missing", key, cause)
+        return _lost("blob_missing", key, f"{item} is gone from the blob store.")
 
     def _remove_now(self, which: sa.ColumnElement[bool]) -> None:
         with suppress(UnavailableError):  # Then the sweep will come for them.
@@ -138,6 +140,7 @@ class Blobs:
         mark = loose_blobs.update().where(which, *_UNREAD).values(remove_after=_DISCARDED)
         marked = mark.returning(loose_blobs.c.key)
         for key in self._database.freeing(lambda connection: connection.scalars(marked).all()):
+            check_pairing(self._database, self._backend)
             try:
                 self._backend.remove(key)
             except UnavailableError:

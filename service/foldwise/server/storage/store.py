@@ -15,6 +15,7 @@ from foldwise.schemas.stored import (
 from foldwise.server.settings import Settings
 from foldwise.server.storage import owned, places
 from foldwise.server.storage.blobs import Blobs
+from foldwise.server.storage.pairing import check_pairing
 from foldwise.server.storage.quota import Quota
 from foldwise.server.storage.tables import datasets, models
 
@@ -56,6 +57,7 @@ class Store:
     def check(self) -> None:
         """Raise `UnavailableError` if nothing could be stored just now."""
         self.database.check()
+        check_pairing(self.database, self._backend)
         self._backend.check()
 
     def close(self) -> None:

@@ -91,6 +91,14 @@ blobs = sa.Table(
     sa.Index("blobs_by_owner", "owner", "size_bytes"),
 )
 
+# One row: the key of the empty blob by which this database knows its blob store.
+blob_store = sa.Table(
+    "blob_store",
+    metadata,
+    sa.Column("mark", sa.String, primary_key=True),
+    sa.Column("is_marked", sa.Boolean, nullable=False),
+)
+
 # Blobs that no record owns: those being written, those being deleted, and jobs' inputs.
 loose_blobs = sa.Table(
     "loose_blobs",

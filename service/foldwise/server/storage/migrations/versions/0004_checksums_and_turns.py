@@ -1,4 +1,6 @@
-"""Each blob's owner, size and checksum; and each owner's last turn at running a job."""
+"""Each blob's owner, size and checksum; the blob store's mark; and owners' turns at jobs."""
+
+import secrets
 
 import sqlalchemy as sa
 from alembic import op
@@ -35,3 +37,9 @@ def upgrade() -> None:
         sa.Column("owner", sa.String, primary_key=True),
         sa.Column("turn", sa.BigInteger, nullable=False),
     )
+    blob_store = op.create_table(
+        "blob_store",
+        sa.Column("mark", sa.String, primary_key=True),
+        sa.Column("is_marked", sa.Boolean, nullable=False),
+    )
+    op.bulk_insert(blob_store, [{"mark": f"store-{secrets.token_hex(20)}", "is_marked": False}])
