@@ -12,6 +12,8 @@ import pytest
 
 from benchmarks.shapes import as_body
 from foldwise.errors import DeadlineError, UnavailableError, UnusableError
+from foldwise.server.api.handover import _deadline
+from foldwise.server.compute.memory_budget import Claim
 from foldwise.server.compute.messages import Call, TaskFailedError, Upload, WorkerDiedError
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.spool import INLINE_BYTES, Spool
@@ -191,6 +193,36 @@ async def test_work_waits_for_memory_but_less_work_does_not(scheduler, begin, tm
     assert not starts(tmp_path / "large")
     await finish(job, tmp_path / "job")
     await finish(large, tmp_path / "large")
+
+
+async def test_requests_that_wait_for_memory_leave_the_lanes_to_others(scheduler, begin, tmp_path):
+    job = task("hold_memory", tmp_path, "job", 200 * MIB)
+    job = asyncio.create_task(scheduler.run_in_background(job, timeout_seconds=60))
+    await until(lambda: starts(tmp_path / "job"))
+    large = {name: begin(name, "hold_memory", 160 * MIB) for name in "abc"}
+    await until(lambda: scheduler.waiting_for_memory == 3)
+
+    assert [lane.running for lane in scheduler.lanes] == [0] * 4
+    await finish(begin("long", "hold_costly", 100), tmp_path / "long")
+    await finish(job, tmp_path / "job")
+    for name in large:
+        (tmp_path / f"{name}.go").touch()
+    assert await asyncio.gather(*large.values()) == list(large)
+
+
+async def test_a_deadline_that_passes_in_the_wait_for_memory_says_so(scheduler, begin, tmp_path):
+    begin("holder", "hold_memory", 200 * MIB)
+    await until(lambda: starts(tmp_path / "holder"))
+    large, claim = task("hold_memory", tmp_path, "large", 200 * MIB), Claim()
+
+    async def request():
+        async with _deadline(Settings(timeout_seconds=1), claim):
+            await scheduler.run(large, claim=claim)
+
+    with pytest.raises(DeadlineError, match="waiting for memory"):
+        await request()
+    with pytest.raises(UnavailableError, match="memory"):  # Which sends a job back to its queue.
+        await scheduler.run_in_background(large, timeout_seconds=1)
 
 
 async def test_a_job_waits_for_memory_too(scheduler, begin, tmp_path):

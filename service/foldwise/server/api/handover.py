@@ -14,6 +14,7 @@ from foldwise.report.media import headers_for
 from foldwise.schemas.service import MAX_SECONDS_HEADER, NOTICES_HEADER
 from foldwise.server.api.access import owner_of
 from foldwise.server.compute.lanes import ByteBudget
+from foldwise.server.compute.memory_budget import Claim
 from foldwise.server.compute.messages import Call, Reply, Upload
 from foldwise.server.compute.scheduler import Scheduler
 from foldwise.server.compute.spool import Spool
@@ -41,10 +42,10 @@ async def hand_over(request: Request, function: str, *arguments: object) -> Any:
     except ValueError:
         detail = f"The header {MAX_SECONDS_HEADER} must be a number."
         raise UnusableError("invalid_parameter", detail) from None
-    body, owner = Spool(), await owner_of(request)
+    body, claim, owner = Spool(), Claim(), await owner_of(request)
     budget: ByteBudget = request.app.state.scheduler.held_bytes
     try:
-        async with _deadline(request.app.state.settings):
+        async with _deadline(request.app.state.settings, claim):
             await _receive_body(request, body, budget, owner)
             upload = Upload(
                 body,
@@ -56,7 +57,7 @@ async def hand_over(request: Request, function: str, *arguments: object) -> Any:
                 request.app.state.store.hung(),
             )
             call, large = Call(function, (upload, *arguments)), body.size > _SMALL_BODY_BYTES
-            return await _while_connected(request, call, owner, large=large)
+            return await _while_connected(request, call, owner, claim, large=large)
     finally:
         budget.add(owner, -body.size)
         body.close()
@@ -74,16 +75,20 @@ def respond(request: Request, reply: Reply, status: int = 200) -> Response:
 
 
 @asynccontextmanager
-async def _deadline(settings: Settings) -> AsyncIterator[None]:
+async def _deadline(settings: Settings, claim: Claim) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(settings.timeout_seconds):
             yield
     except TimeoutError:
-        raise DeadlineError(
-            "deadline_exceeded",
-            f"The work was stopped after {settings.timeout_seconds:g} seconds (timeout_seconds). "
-            "Ask for fewer candidates, folds or rows, or send a selection to /v1/jobs.",
-        ) from None
+        after = f"after {settings.timeout_seconds:g} seconds (timeout_seconds)"
+        detail = (
+            f"The request was still waiting for memory that other work holds {after}. Try again "
+            "later, send a selection to /v1/jobs, or raise FOLDWISE_MAX_TOTAL_MEMORY_BYTES."
+            if claim.wanted
+            else f"The work was stopped {after}. "
+            "Ask for fewer candidates, folds or rows, or send a selection to /v1/jobs."
+        )
+        raise DeadlineError("deadline_exceeded", detail) from None
 
 
 async def _receive_body(request: Request, body: Spool, budget: ByteBudget, owner: str) -> None:
@@ -117,7 +122,9 @@ async def _receive_body(request: Request, body: Spool, budget: ByteBudget, owner
         body.write(chunk)
 
 
-async def _while_connected(request: Request, call: Call, owner: str, *, large: bool) -> Any:
+async def _while_connected(
+    request: Request, call: Call, owner: str, claim: Claim, *, large: bool
+) -> Any:
     scheduler: Scheduler = request.app.state.scheduler
     watchers: list[asyncio.Task[None]] = []
 
@@ -131,7 +138,7 @@ async def _while_connected(request: Request, call: Call, owner: str, *, large: b
     )
     try:
         async with asyncio.timeout(None) as connected:
-            return await scheduler.run(call, owner, large=large)
+            return await scheduler.run(call, owner, large=large, claim=claim)
     except TimeoutError:
         raise ClientDisconnect from None
     finally:

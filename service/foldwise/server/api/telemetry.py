@@ -56,9 +56,9 @@ class Metrics(Collector):
         yield from (running, queued)
         held = self._scheduler.held_bytes.used
         yield GaugeMetricFamily("foldwise_queued_bytes", "Of bodies and replies held.", held)
-        memory = self._scheduler.memory
+        memory, waiting = self._scheduler.memory, self._scheduler.waiting_for_memory
         yield GaugeMetricFamily("foldwise_reserved_bytes", "Of memory, for work.", memory.used)
-        yield GaugeMetricFamily("foldwise_waiting_for_memory", "Tasks.", len(memory.waiting))
+        yield GaugeMetricFamily("foldwise_waiting_for_memory", "Tasks.", waiting)
         pools = (self._scheduler.foreground, self._scheduler.background)
         alive, replaced = sum(pool.alive for pool in pools), sum(pool.replaced for pool in pools)
         yield GaugeMetricFamily("foldwise_workers", "Warm worker processes.", alive)

@@ -1,7 +1,7 @@
 """The memory that running tasks share.
 
-No task waits while it holds any, so none can wait for another for ever: one that cannot grow gives
-up what it has, and runs anew when it can have it all.
+No task waits for more while it holds any, so none can wait for another for ever: one that cannot
+grow gives up what it has, and runs anew when it can have it all.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ class Claim:
 
     gives_way: bool = False  # Then nothing is kept free for it while it waits.
     size: float = 0
-    wanted: float = 0  # What it must have before it runs again.
+    wanted: float = 0  # What it must have before it runs again, until it has it.
     since: int = 0  # Its place in the order of arrival.
 
 
@@ -58,6 +58,7 @@ class MemoryBudget:
         if not self.try_grow(claim, claim.wanted):
             self.waiting[claim] = turn = asyncio.get_running_loop().create_future()
             await turn
+        claim.wanted = 0
 
     def release(self, claim: Claim) -> None:
         claim.size = 0

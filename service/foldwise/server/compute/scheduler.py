@@ -3,17 +3,18 @@
 A request starts in the quickest lane that its size allows. If it then declares a higher cost or
 much memory, or simply overstays while others wait, it moves to a slower lane: at once if there is
 room, and otherwise by stopping and queueing there to run anew. It stops likewise for memory that
-others hold. Background tasks have workers of their own, which the operating system serves last.
-benchmarks/server_parts.py shows what each lane is worth.
+others hold, and waits for it outside the lanes. Background tasks have workers of their own, which
+the operating system serves last. benchmarks/server_parts.py shows what each lane is worth.
 """
 
 import asyncio
 import math
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from foldwise.errors import DeadlineError
+from foldwise.errors import DeadlineError, UnavailableError
 from foldwise.server.compute.lanes import ByteBudget, Lane
 from foldwise.server.compute.memory_budget import Claim, MemoryBudget
 from foldwise.server.compute.messages import (
@@ -51,18 +52,27 @@ class Scheduler:
         most_held = max(settings.max_queued_bytes, settings.max_body_bytes)
         self.held_bytes = ByteBudget(most_held, is_shared=settings.is_shared)
         self.memory = MemoryBudget(max(settings.max_total_memory_bytes, settings.max_memory_bytes))
+        # An owner's requests wait for memory one at a time, so that others' are never far behind.
+        self._gates = defaultdict[str, Lane](lambda: Lane("memory", math.inf, 1, most_waiting))
         places = sum(lane.width for lane in self.lanes)
         self.foreground = Pool(settings, places, _FOREGROUND_NICENESS)
         self.background = Pool(settings, few + settings.is_shared, _BACKGROUND_NICENESS)
+
+    @property
+    def waiting_for_memory(self) -> int:
+        return len(self.memory.waiting) + sum(gate.waiting for gate in self._gates.values())
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with self.foreground.running(), self.background.running():
             yield
 
-    async def run(self, call: Call, owner: str = "", *, large: bool = False) -> Any:
+    async def run(
+        self, call: Call, owner: str = "", *, large: bool = False, claim: Claim | None = None
+    ) -> Any:
         """The result of a task that someone is waiting for. Cancelling this stops the work."""
-        passage = _Passage(self.lanes[1:] if large else self.lanes, self.memory, owner)
+        lanes = self.lanes[1:] if large else self.lanes
+        passage = _Passage(lanes, self._gates[owner], self.memory, claim or Claim(), owner)
         while True:
             with suppress(PostponedError):
                 return await passage.attempt(self.foreground, call)
@@ -92,6 +102,8 @@ class Scheduler:
                         continue
                     finally:
                         self.memory.release(claim)
+        if claim.wanted:
+            raise UnavailableError("no_memory", "Other work held the memory that it needs. Retry.")
         detail = f"The work was stopped after {timeout_seconds:g} seconds. Ask for less."
         raise DeadlineError("deadline_exceeded", detail)
 
@@ -112,37 +124,51 @@ class _Passage:
 
     _lane: Lane
 
-    def __init__(self, lanes: Sequence[Lane], memory: MemoryBudget, owner: str) -> None:
+    def __init__(
+        self, lanes: Sequence[Lane], gate: Lane, memory: MemoryBudget, claim: Claim, owner: str
+    ) -> None:
         self._lanes = lanes  # Those that are slow enough for all that is known of the task.
-        self._memory, self._claim, self._owner = memory, Claim(), owner
+        self._gate, self._memory, self._claim, self._owner = gate, memory, claim, owner
         self._caller = asyncio.current_task()
         self._settled = self._stopped = False
 
     async def attempt(self, pool: Pool, call: Call) -> Any:
         """Raises `PostponedError` if the task must queue in a slower lane, or for memory."""
-        if (lane := self._free_lane()) is None:
-            lane = self._lanes[0]
-            await lane.queue(self._owner)
-        self._lane = lane
         self._stopped = False
         try:
-            if self._claim.wanted:
-                await self._memory.queue(self._claim)
-            return await pool.run(call, self._listen)
+            await (self._enter_with_memory() if self._claim.wanted else self._enter())
+            try:
+                return await pool.run(call, self._listen)
+            finally:
+                self._lane.leave()
         except asyncio.CancelledError:
             if self._stopped and self._caller and not self._caller.uncancel():
                 raise PostponedError from None
             raise
         finally:
-            self._lane.leave()
             if self._claim.size or self._claim.wanted:
                 self._memory.release(self._claim)
+
+    async def _enter(self) -> None:
+        if (lane := self._free_lane()) is None:
+            lane = self._lanes[0]
+            await lane.queue(self._owner)
+        self._lane = lane
+
+    async def _enter_with_memory(self) -> None:
+        if not self._gate.try_enter(self._owner):
+            await self._gate.queue(self._owner)
+        try:
+            await self._memory.queue(self._claim)
+            await self._enter()
+        finally:
+            self._gate.leave()
 
     def _listen(self, remark: Remark) -> bool:
         if isinstance(remark, Needs) and self._settled:  # It cannot be run anew.
             self._memory.count(self._claim, remark.size)
         elif not _has_memory(remark, self._memory, self._claim):
-            self._keep_to_lanes_for(2 * _SHORT_SECONDS)  # It holds a place while it waits.
+            self._keep_to_lanes_for(_SHORT_SECONDS)
             return False
         match remark:
             case Settling():
