@@ -81,7 +81,7 @@ def test_a_stale_runner_writes_nothing(store, records, backend):
     for lease in (stale, fresh):
         with pytest.raises(LeaseLostError):
             succeed(store, lease, b"too late")
-    assert records.read("ann", job_id)[1] == b"fresh"
+    assert list(records.read("ann", job_id)[1].chunks) == [b"fresh"]
     assert len(blobs_in(backend)) == 1
 
 

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from typing import Any
 
 from fastapi import Request, Response
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
@@ -17,8 +18,9 @@ from foldwise.server.compute.lanes import ByteBudget
 from foldwise.server.compute.memory_budget import Claim
 from foldwise.server.compute.messages import Call, Reply, Upload
 from foldwise.server.compute.scheduler import Scheduler
-from foldwise.server.compute.spool import Spool
+from foldwise.server.compute.spool import INLINE_BYTES, Spool
 from foldwise.server.settings import Settings
+from foldwise.server.storage.blobs import Stream
 
 _SMALL_BODY_BYTES = 4 * 2**20
 _STALL_SECONDS = 30
@@ -61,6 +63,29 @@ async def hand_over(request: Request, function: str, *arguments: object) -> Any:
     finally:
         budget.add(owner, -body.size)
         body.close()
+
+
+async def spooled(request: Request, blob: Stream, head: bytes = b"", tail: bytes = b"") -> Spool:
+    """A stored blob between two texts. It is read to its end now, so that damage is no 200."""
+
+    def copy() -> Spool:
+        spool = Spool(head)
+        with closing(blob.chunks):
+            for chunk in blob.chunks:
+                spool.write(chunk)
+        spool.write(tail)
+        return spool
+
+    owner = await owner_of(request)
+    budget: ByteBudget = request.app.state.scheduler.held_bytes
+    if blob.size > INLINE_BYTES:
+        size = min(blob.size, budget.capacity)  # However large, it can be had from an idle server.
+        budget.check(owner, size, arrived=0, small=size <= _SMALL_BODY_BYTES)
+    budget.add(owner, blob.size)
+    try:
+        return await run_in_threadpool(copy)
+    finally:
+        budget.add(owner, -blob.size)
 
 
 def respond(request: Request, reply: Reply, status: int = 200) -> Response:

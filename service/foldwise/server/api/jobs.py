@@ -1,16 +1,16 @@
 """Selections that run in the background."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from foldwise.report.media import HTML, prefers
-from foldwise.schemas.jobs import Job, JobEntry, JobPage, JobStatus
+from foldwise.schemas.jobs import Job, JobPage, JobStatus
 from foldwise.schemas.selection_request import SelectionRequest
 from foldwise.server.api import examples
 from foldwise.server.api.access import Owner
-from foldwise.server.api.handover import hand_over, respond
+from foldwise.server.api.handover import hand_over, respond, spooled
 from foldwise.server.api.openapi import takes
 from foldwise.server.api.pages import ALSO_HTML
 from foldwise.server.api.stored import PAGE_ITEMS, After, Limit
@@ -50,7 +50,7 @@ async def submit_job(
 ) -> Response:
     """Check a selection request now, and run it in the background."""
     job_id = await hand_over(request, "foldwise.server.jobs.submission:submit_job", key)
-    reply = await asyncio.to_thread(lambda: _as_json(*records.read(owner, job_id)))
+    reply = await _as_json(request, records, owner, job_id)
     request.app.state.dispatcher.wake()
     response = respond(request, reply, 202)
     response.headers["Location"] = f"/v1/jobs/{job_id}"
@@ -70,18 +70,19 @@ def list_jobs(
 
 
 @router.get("/{id}", response_model=Job, responses=ALSO_HTML)
-def get_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
+async def get_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
     """A job's status and progress, and in the end its result or error."""
-    if prefers(request.headers.get("accept"), HTML) and (report := records.report(owner, id)):
-        return respond(request, Reply(Spool(bytes(report)), HTML))
-    return respond(request, _as_json(*records.read(owner, id)))
+    wants_page = prefers(request.headers.get("accept"), HTML)
+    if wants_page and (report := await run_in_threadpool(records.report, owner, id)):
+        return respond(request, Reply(await spooled(request, report), HTML))
+    return respond(request, await _as_json(request, records, owner, id))
 
 
 @router.post("/{id}/cancel", response_model=Job)
-def cancel_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
+async def cancel_job(request: Request, records: Records, owner: Owner, id: str) -> Response:
     """Stop a job. One that has already finished stays as it is."""
-    records.cancel(owner, id)
-    return respond(request, _as_json(*records.read(owner, id)))
+    await run_in_threadpool(records.cancel, owner, id)
+    return respond(request, await _as_json(request, records, owner, id))
 
 
 @router.delete("/{id}", status_code=204)
@@ -90,7 +91,8 @@ def delete_job(records: Records, owner: Owner, id: str) -> None:
     records.delete(owner, id)
 
 
-def _as_json(job: JobEntry, result: memoryview | None) -> Reply:
+async def _as_json(request: Request, records: JobRecords, owner: str, job_id: str) -> Reply:
     """The result is JSON already, and may be large: it is copied in, not parsed."""
-    head = job.model_dump_json().encode().removesuffix(b"}")
-    return Reply(Spool(b"".join([head, b',"result":', result or b"null", b"}"])))
+    job, result = await run_in_threadpool(records.read, owner, job_id)
+    head = job.model_dump_json().encode().removesuffix(b"}") + b',"result":'
+    return Reply(await spooled(request, result, head, b"}") if result else Spool(head + b"null}"))

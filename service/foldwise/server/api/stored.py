@@ -15,10 +15,9 @@ from foldwise.schemas.stored import (
 )
 from foldwise.server.api import examples
 from foldwise.server.api.access import Owner
-from foldwise.server.api.handover import hand_over, respond
+from foldwise.server.api.handover import hand_over, respond, spooled
 from foldwise.server.api.openapi import takes
 from foldwise.server.compute.messages import Reply
-from foldwise.server.compute.spool import Spool
 from foldwise.server.storage.ids import ID_PATTERN
 from foldwise.server.storage.store import Store
 
@@ -85,9 +84,10 @@ def list_models(
 
 
 @router.get("/models/{id}", response_model=ModelDocument)
-def get_model(request: Request, store: AppStore, owner: Owner, id: str) -> Response:
+async def get_model(request: Request, store: AppStore, owner: Owner, id: str) -> Response:
     """The portable model document."""
-    return respond(request, Reply(Spool(store.load_model(owner, id))))
+    document = await run_in_threadpool(store.stream_model, owner, id)
+    return respond(request, Reply(await spooled(request, document)))
 
 
 @router.delete("/models/{id}", status_code=204)

@@ -77,7 +77,7 @@ class ByteBudget:
 
     def __init__(self, capacity: int, *, is_shared: bool) -> None:
         self.used = 0
-        self._capacity = capacity
+        self.capacity = capacity
         self._is_shared = is_shared
         self._by_owner: Counter[str] = Counter()
 
@@ -87,11 +87,11 @@ class ByteBudget:
 
     def check(self, owner: str, size: int, *, arrived: int, small: bool) -> None:
         """Is there room for a body of `size`, of which some has `arrived` and been added?"""
-        room, own = self._capacity + (self._capacity // 16 if small else 0), self._by_owner[owner]
+        room, own = self.capacity + (self.capacity // 16 if small else 0), self._by_owner[owner]
         if self.used + own + size <= room:
             return
-        # Replies are never refused, so an owner may be past its share, which must not hurt others.
-        half = self._capacity // 2
+        # Workers' replies are never refused, and an owner's excess must not hurt the others.
+        half = self.capacity // 2
         others = sum(min(held, half) for name, held in self._by_owner.items() if name != owner)
         # Among several, an owner leaves as much free as its other bodies and replies take.
         if others + (own - arrived) * (1 + self._is_shared) + size > room:

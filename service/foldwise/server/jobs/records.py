@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from foldwise.schemas.jobs import JobEntry, JobPage, JobStatus
 from foldwise.server.storage import owned
+from foldwise.server.storage.blobs import Stream
 from foldwise.server.storage.store import Store
 from foldwise.server.storage.tables import UNFINISHED, job_inputs, job_outputs, jobs
 
@@ -21,13 +22,13 @@ class JobRecords:
             (jobs.c.finished_at + retention_seconds).label("expires_at"),
         )
 
-    def read(self, owner: str, job_id: str) -> tuple[JobEntry, memoryview | None]:
+    def read(self, owner: str, job_id: str) -> tuple[JobEntry, Stream | None]:
         """The job, and its result as JSON once it has succeeded."""
         record = owned.read(self._database, jobs, owner, job_id, *self._entry, jobs.c.result_blob)
         result = self._output(record.result_blob, f"The result of job {job_id}")
         return JobEntry.model_validate(record, from_attributes=True), result
 
-    def report(self, owner: str, job_id: str) -> memoryview | None:
+    def report(self, owner: str, job_id: str) -> Stream | None:
         """Its result as HTML, once it has succeeded."""
         record = owned.read(self._database, jobs, owner, job_id, jobs.c.report_blob)
         return self._output(record.report_blob, f"The report of job {job_id}")
@@ -59,8 +60,8 @@ class JobRecords:
             self._delete(job_id)
             yield
 
-    def _output(self, key: str | None, item: str) -> memoryview | None:
-        return self._blobs.read(key, item) if key else None
+    def _output(self, key: str | None, item: str) -> Stream | None:
+        return self._blobs.stream(key, item) if key else None
 
     def _delete(self, job_id: str) -> None:
         def delete(connection: sa.Connection) -> Sequence[str | None]:

@@ -9,9 +9,12 @@ The table `blobs` holds each one's owner, size and checksum, for as long as its 
 """
 
 import logging
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -21,7 +24,7 @@ from foldwise.server.storage.backends import Backend, Content
 from foldwise.server.storage.database import Database
 from foldwise.server.storage.disk import FullError
 from foldwise.server.storage.ids import new_id
-from foldwise.server.storage.integrity import LostError, checksum, looks_whole
+from foldwise.server.storage.integrity import LostError, checked, checksum, looks_whole
 from foldwise.server.storage.pairing import check_pairing
 from foldwise.server.storage.quota import LEAST_CHARGE, Quota
 from foldwise.server.storage.tables import UNFINISHED, blobs, job_inputs, loose_blobs
@@ -36,11 +39,20 @@ _UNREAD = [
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Stream:
+    """A blob that is yet to be read. Damage shows only at its end, so use nothing before that."""
+
+    size: int
+    chunks: Generator[bytes]
+
+
 class Blobs:
     def __init__(self, database: Database, backend: Backend, quota: Quota) -> None:
         self._database = database
         self._backend = backend
         self._quota = quota
+        self._reading_whole = threading.Lock()
 
     @contextmanager
     def written(self, owner: str, content: Content, *, past_quota: bool = False) -> Iterator[str]:
@@ -93,8 +105,7 @@ class Blobs:
 
     def read(self, key: str, item: str, *, mapped: bool = False) -> memoryview:
         """The bytes that were stored, or an error that calls them `item`."""
-        with self._database.reading() as connection:
-            entry = connection.execute(_DESCRIBE, {"key": key}).first()
+        entry = self._describe(key)
         memory.need((entry and entry.size_bytes) or 0)
         try:
             content = self._backend.get(key, mapped=mapped)
@@ -105,7 +116,24 @@ class Blobs:
                 return content
         elif looks_whole(content, entry.size_bytes if entry else None):
             return content
-        raise _lost("blob_damaged", key, f"{item} is damaged: its bytes are not those stored.")
+        raise _damaged(key, item)
+
+    def stream(self, key: str, item: str) -> Stream:
+        """Like `read`, in little memory."""
+        entry = self._describe(key)
+
+        def chunks() -> Generator[bytes]:
+            if not (entry and entry.checksum):  # Then it can be judged only whole.
+                with self._reading_whole:
+                    yield bytes(self.read(key, item))
+                return
+            try:
+                stored = self._backend.chunks(key)
+                yield from checked(stored, entry.checksum, partial(_damaged, key, item))
+            except FileNotFoundError:
+                raise self._missing(key, item) from None
+
+        return Stream((entry and entry.size_bytes) or 0, chunks())
 
     def add_checksums(self) -> Iterator[None]:
         """To those stored before there were any, as they are now: a blob at each step."""
@@ -121,6 +149,10 @@ class Blobs:
                         blobs.update().where(blobs.c.key == key, lacking).values(found)
                     )
             yield
+
+    def _describe(self, key: str) -> sa.Row[Any] | None:
+        with self._database.reading() as connection:
+            return connection.execute(_DESCRIBE, {"key": key}).first()
 
     def _missing(self, key: str, item: str) -> Exception:
         check_pairing(self._database, self._backend)
@@ -153,6 +185,10 @@ class Blobs:
 def _forget(key: str, tables: Iterable[sa.Table], connection: sa.Connection) -> None:
     for table in tables:
         connection.execute(table.delete().where(table.c.key == key))
+
+
+def _damaged(key: str, item: str) -> LostError:
+    return _lost("blob_damaged", key, f"{item} is damaged: its bytes are not those stored.")
 
 
 def _lost(code: str, key: str, cause: str) -> LostError:

@@ -1,7 +1,9 @@
 """Whether a blob is still what was stored."""
 
+from collections.abc import Callable, Iterable, Iterator
+
 import msgspec
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from foldwise.errors import FoldwiseError
 from foldwise.ingest.stored_table import load_table
@@ -15,6 +17,18 @@ class LostError(FoldwiseError):
 def checksum(content: Content) -> str:
     """Against accidents, not forgery. It runs as fast as memory is read."""
     return xxh3_128_hexdigest(content)
+
+
+def checked(
+    chunks: Iterable[bytes], expected: str, error: Callable[[], LostError]
+) -> Iterator[bytes]:
+    """The same chunks, and after the last an error unless they have this checksum."""
+    running = xxh3_128()
+    for chunk in chunks:
+        running.update(chunk)
+        yield chunk
+    if running.hexdigest() != expected:
+        raise error()
 
 
 def looks_whole(content: memoryview, size: int | None) -> bool:

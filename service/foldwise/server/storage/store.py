@@ -14,7 +14,7 @@ from foldwise.schemas.stored import (
 )
 from foldwise.server.settings import Settings
 from foldwise.server.storage import owned, places
-from foldwise.server.storage.blobs import Blobs
+from foldwise.server.storage.blobs import Blobs, Stream
 from foldwise.server.storage.pairing import check_pairing
 from foldwise.server.storage.quota import Quota
 from foldwise.server.storage.tables import datasets, models
@@ -116,8 +116,12 @@ class Store:
         connection.execute(insert)
 
     def load_model(self, owner: str, model_id: str) -> bytes:
-        owned.read(self.database, models, owner, model_id, models.c.id)
+        self.check_model(owner, model_id)
         return bytes(self.blobs.read(model_id, f"Model {model_id}"))
+
+    def stream_model(self, owner: str, model_id: str) -> Stream:
+        self.check_model(owner, model_id)
+        return self.blobs.stream(model_id, f"Model {model_id}")
 
     def check_model(self, owner: str, model_id: str) -> None:
         """Raise `NotFoundError` unless this owner has it."""
