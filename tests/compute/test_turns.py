@@ -89,3 +89,10 @@ async def test_memory_that_a_request_waits_for_is_not_given_to_later_ones(gives_
     memory.release(first)
     await waiting
     assert memory.used == 100
+
+
+def test_memory_that_was_taken_unasked_is_not_given_out_again():
+    memory = MemoryBudget(1000)
+    memory.count(Claim(), 900)
+    assert not memory.try_grow(Claim(), 900)
+    assert memory.try_grow(Claim(), 100)

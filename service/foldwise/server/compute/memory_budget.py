@@ -50,6 +50,7 @@ class MemoryBudget:
 
     def count(self, claim: Claim, size: float) -> None:
         """Bytes that are taken already, whether they fit or not."""
+        claim.since = claim.since or next(self._arrivals)
         claim.size = max(claim.size, size)
         self._holders.add(claim)
 
