@@ -18,6 +18,7 @@ from foldwise.server.storage import migrations, tables
 from foldwise.server.storage.quota import LEAST_CHARGE
 from foldwise.server.storage.schema import VERSION_TABLE
 from tests.jobs.fixtures import blobs_in, open_store
+from tests.jobs.test_leases import submit
 from tests.storage.test_store import MODEL
 
 SCRIPTS = ScriptDirectory(Path(migrations.__file__).parent)
@@ -70,11 +71,13 @@ def test_an_early_database_is_recognised_and_its_blobs_are_counted(backend, stor
         queued = {"status": "queued", "available_at": 1, "dataset_blob": dataset_id}
         done = {"status": "succeeded", "dataset_blob": "long gone", "result_blob": "r"}
         insert(connection, "jobs", id="b" * 40, test_blob="t", **row, **queued)
+        done |= {"idempotency_key": "once", "fingerprint": "of the form that was stored then"}
         insert(connection, "jobs", id="c" * 40, **row, **done)
 
     described = store.describe_dataset("ann", dataset_id)
     assert (described.rows, described.notices) == (7, [])
     assert store.quota.usage("ann").stored_bytes == 9000 + 2 * LEAST_CHARGE
+    assert submit(store, key="once") == "c" * 40
     [ours] = noted_by_alembic(backend) - {"ae1027a6acf"}
     assert ours > tables.REVISION  # Which is how 0.1.0 knows to leave it alone.
 

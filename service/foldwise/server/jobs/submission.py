@@ -98,7 +98,7 @@ def _earlier_job(connection: sa.Connection, request: JobRequest, fingerprint: st
     )
     if (job := connection.execute(query).first()) is None:
         return None
-    if job.fingerprint != fingerprint:
+    if job.fingerprint not in (fingerprint, None):  # A job from before revision 0004 has none.
         detail = (
             f"This Idempotency-Key belongs to job {job.id}, whose request was different. "
             "Use a new key for a new request."

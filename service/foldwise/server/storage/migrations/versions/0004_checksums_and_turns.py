@@ -43,3 +43,5 @@ def upgrade() -> None:
         sa.Column("is_marked", sa.Boolean, nullable=False),
     )
     op.bulk_insert(blob_store, [{"mark": f"store-{secrets.token_hex(20)}", "is_marked": False}])
+    # They hash the stored form of a request, which has changed, so no retry could match them.
+    op.execute("UPDATE jobs SET fingerprint = NULL")
