@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 from obstore.store import from_url
 
+from foldwise.errors import UnavailableError
 from foldwise.server.keys import digest
 from foldwise.server.storage.integrity import LostError
 from foldwise.server.storage.tables import blobs, jobs
@@ -96,6 +97,21 @@ def test_what_was_released_gains_checksums_and_counts_for_its_key(released):
         harm(backend, key, HARMS["one bit"])
         with pytest.raises(LostError):
             store.blobs.read(key, "It")
+
+
+def test_blobs_that_cannot_be_read_keep_no_other_from_its_checksum(released):
+    backend, _ = released
+    store, lacking = open_store(backend), sa.select(blobs.c.key).where(blobs.c.checksum.is_(None))
+    store.check()
+    with store.database.reading() as connection:
+        first = connection.scalar(lacking)
+    (path := backend["data_dir"] / "blobs" / first).unlink()
+    path.mkdir()
+
+    with pytest.raises(UnavailableError):  # So that it is tried again.
+        list(store.blobs.add_checksums())
+    with store.database.reading() as connection:
+        assert connection.scalars(lacking).all() == [first]
 
 
 def test_every_route_names_what_is_damaged(server, client):

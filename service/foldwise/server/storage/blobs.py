@@ -140,15 +140,23 @@ class Blobs:
         lacking = blobs.c.checksum.is_(None)
         with self._database.reading() as connection:
             keys = connection.scalars(sa.select(blobs.c.key).where(lacking)).all()
+        failure = None
         for key in keys:
-            with suppress(LostError, NotFoundError):
+            try:
                 content = self.read(key, "A blob")
                 found = {"size_bytes": len(content), "checksum": checksum(content)}
                 with self._database.writing() as connection:
                     connection.execute(
                         blobs.update().where(blobs.c.key == key, lacking).values(found)
                     )
+            except (LostError, NotFoundError):
+                pass
+            except Exception as error:  # Raised last, so that one blob holds up no other.
+                check_pairing(self._database, self._backend)  # Unless none can be read.
+                failure = error
             yield
+        if failure:
+            raise failure
 
     def _describe(self, key: str) -> sa.Row[Any] | None:
         with self._database.reading() as connection:
