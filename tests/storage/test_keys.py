@@ -42,6 +42,14 @@ def test_a_malformed_entry_is_refused_without_quoting_it(keys, tmp_path):
     assert "secret" not in f"{in_variable.value} {in_file.value}"
 
 
+def test_a_comment_is_no_part_of_any_key(tmp_path):
+    (tmp_path / "keys").write_text("# a, b\none # ann, c\nt#o@owner:bob\t# bob\nthree,# d\n")
+    keyring = Keyring(Settings(api_keys_file=tmp_path / "keys"))
+    owners = [keyring.owner(key) for key in (b"one", b"t#o", b"three")]
+    assert owners == [digest(b"one"), "bob", digest(b"three")]
+    assert not any(map(keyring.owner, (b"b", b"c", b"# d", b"one # ann")))
+
+
 def test_only_several_owners_get_a_quota_by_default(tmp_path):
     for keys, is_limited in {
         "": False,

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from foldwise.server.keys import digest, owners_by_digest
 from foldwise.server.settings import Settings
 
 _LOOK_SECONDS = 0.5
+_COMMENT = re.compile(r"(^|[\s,])#.*")
 _log = logging.getLogger(__name__)
 
 
@@ -51,7 +53,7 @@ class Keyring:
         self._loaded = text
         if text is None:
             return "FOLDWISE_API_KEYS_FILE cannot be read as UTF-8 text."
-        lines = [line.strip() for line in text.splitlines() if not line.strip().startswith("#")]
+        lines = [_COMMENT.sub("", line) for line in text.splitlines()]
         entries = filter(None, map(str.strip, ",".join(lines).split(",")))
         try:
             self._owners = owners_by_digest([*entries, *self._fixed])
