@@ -50,6 +50,8 @@ def formula_features(sample: Sample, likeliest_first: list[int]) -> list[int]:
 
 def _terms(numbers: Floats, target: Floats) -> list[int]:
     """By orthogonal matching pursuit, on the rows that have every column taken so far."""
+    if _is_beyond_all(numbers, target):
+        return []
     is_known = np.isfinite(numbers)
     terms: list[int] = []
     while True:
@@ -58,12 +60,13 @@ def _terms(numbers: Floats, target: Floats) -> list[int]:
             return []
         columns, own = numbers[rows], target[rows]
         least = _ROUNDING * own.var()
-        if (left := _residuals(columns[:, terms], own)).var() < least:
+        basis = _basis(columns[:, terms])
+        if (left := _residuals(basis, own)).var() < least:
             break
         known = is_known[rows]
         means = columns.sum(axis=0, where=known) / known.sum(axis=0)
         others = np.where(known, columns - means, 0)
-        fresh = _residuals(columns[:, terms], others)
+        fresh = _residuals(basis, others)
         sizes = np.vecdot(fresh.T, fresh.T)
         is_new = sizes > 1e-12 * np.vecdot(others.T, others.T)
         if not is_new.any():
@@ -71,13 +74,26 @@ def _terms(numbers: Floats, target: Floats) -> list[int]:
         terms.append(int(np.where(is_new, (left @ fresh) ** 2 / sizes, -1).argmax()))
     for term in terms[:-1]:  # An early pick may only have stood in for later ones.
         rest = [other for other in terms if other != term]
-        if _residuals(columns[:, rest], own).var() < least:
+        if _residuals(_basis(columns[:, rest]), own).var() < least:
             terms = rest
     return terms
 
 
-def _residuals(columns: Floats, values: Floats) -> Floats:
-    basis = np.linalg.qr(np.column_stack([np.ones(len(columns)), columns]))[0]
+def _is_beyond_all(numbers: Floats, target: Floats) -> bool:
+    """Whether all the columns together miss by too much. Fewer, on more rows, only miss by more."""
+    has_target = np.isfinite(target)
+    rows = has_target & np.isfinite(numbers).all(axis=1)
+    if rows.sum() <= 1 + numbers.shape[1]:
+        return False
+    left, known = _residuals(_basis(numbers[rows]), target[rows]), target[has_target]
+    return bool(left @ left > 2 * _ROUNDING * len(known) * known.var())  # With room for rounding.
+
+
+def _basis(columns: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(np.column_stack([np.ones(len(columns)), columns]))[0])
+
+
+def _residuals(basis: Floats, values: Floats) -> Floats:
     return np.asarray(values - basis @ (basis.T @ values))
 
 
