@@ -39,7 +39,8 @@ class Needs(NamedTuple):
     seconds: float  # Of one core.
     bytes: float
     cores: int  # As many as the memory allows.
-    # Importance samples by this, so it follows the fits' costs alone, and never their calibration.
+    # Importance takes a share of this, which sets how many rows it samples. So answers depend on
+    # it, and it leaves out every correction that only brings `seconds` closer to the clock.
     nominal_seconds: float = 0
 
 
@@ -56,17 +57,16 @@ def selection_cost(
     grids = checked_grids(estimators, sample, limits)
     trials = [trial_cost(validation, *grid) for grid in grids]
     learning = sum(estimator.learn_seconds(sample) for estimator in estimators)
-    nominal = sum(trial.nominal_seconds for trial in trials) + learning
-    seconds = sum(trial.seconds for trial in trials) + learning
-    seconds += _A_ROW * rows * (1 if splits.trainings is None else 2)
-    searches = 1
+    searches, growth, tracing = 1, 1.0, 0.0
     if outer:  # Ridge grows with the rows, and an exact kernel with their cube.
-        growth = 1 + float(((outer.splits.training_sizes(rows) / rows) ** 1.5).sum())
-        nominal, seconds, searches = nominal * growth, seconds * growth, 1 + len(outer.splits)
+        searches += len(outer.splits)
+        growth += float(((outer.splits.training_sizes(rows) / rows) ** 1.5).sum())
     if "path" in spec.include:
-        tracing = sum(trace_seconds(sample, *grid) for grid in grids)
-        nominal, seconds = nominal + tracing, seconds + tracing
         _check_path_size(grids, sample)
+        tracing = sum(trace_seconds(sample, *grid) for grid in grids)
+    nominal = (sum(trial.nominal_seconds for trial in trials) + learning) * growth + tracing
+    splitting = _A_ROW * rows * (1 if splits.trainings is None else 2)
+    seconds = (sum(trial.seconds for trial in trials) + learning + splitting) * growth + tracing
 
     tested = max(rows if outer or test else slots, len(test.sample) if test else 0)
     numbers = _numbers_in_reply(spec, grids, sample, tested)

@@ -16,12 +16,12 @@ from foldwise.solvers.estimator import SplitFits
 from foldwise.solvers.shifted import Shifted
 
 _MOST_SPLITS = 62  # The bits of a row's class.
-_MOST_CELLS = 2**26
+MOST_SHARED_CELLS = 2**26
 
 
 def can_share(rows: int, width: int, matrices: int) -> bool:
     """Not where they would be too many to hold, or larger than the rows' own kernel."""
-    return matrices <= _MOST_SPLITS and width < rows and matrices * width**2 <= _MOST_CELLS
+    return matrices <= _MOST_SPLITS and width < rows and matrices * width**2 <= MOST_SHARED_CELLS
 
 
 def fit_splits(design: Design, splits: Splits, lambdas: Floats) -> SplitFits | None:
