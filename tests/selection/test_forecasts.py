@@ -11,9 +11,9 @@ import foldwise
 from foldwise.data.timeline import Timeline
 from foldwise.selection.intervals import learn_drifting_misses
 from foldwise.selection.schemes.forward import Forward
-from foldwise.solvers.decomposition import likeliest_heights
 from foldwise.solvers.linear import BasisSpec, LinearOptions
 from foldwise.solvers.ridge import Ridge
+from foldwise.solvers.seasonal import likeliest_heights
 from tests.support import (
     UNASSESSED,
     codes,

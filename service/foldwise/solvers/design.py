@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.data.arrays import Floats, Ints, blocks
 from foldwise.data.curves import Curves
-from foldwise.data.fit import Encoder
+from foldwise.data.fit import Encoder, Fit
 from foldwise.data.kernels import Rbf
 from foldwise.data.sample import Sample
 from foldwise.parallel import parallel_map
@@ -65,13 +65,20 @@ class Design:
         means = gram[0, 1:] / gram[0, 0] * self.intercept
         return means, gram[1:, 1:] - gram[0, 0] * means[:, None] * means
 
+    def fit(self, weights: Floats, means: Floats) -> Fit:
+        """The model with these weights, which were solved about the `means` from `centred`."""
+        intercepts = self.target_centre + means[self.width :] - weights @ means[: self.width]
+        return Fit(self.encoder, self.unwhitened(weights), intercepts)
+
     @property
     def is_approximate(self) -> bool:
         """Landmarks and ramps approximate far more coarsely than a Gram matrix rounds."""
         return self.whitener is not None or isinstance(self.encoder.preparation, Curves)
 
-    def gram(self) -> Floats:
-        return self.combine(np.arange(len(self.sample)), lambda p: gram_of(*self.weighted(p)))
+    def gram(self, positions: Ints | None = None) -> Floats:
+        """Of these rows, or of all."""
+        positions = np.arange(len(self.sample)) if positions is None else positions
+        return self.combine(positions, lambda part: gram_of(*self.weighted(part)))
 
     def triangular_factor(self) -> Floats:
         def rows(positions: Ints) -> Floats:

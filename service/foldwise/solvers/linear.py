@@ -18,9 +18,9 @@ from foldwise.data.shaping import ramp_count, ramps
 from foldwise.errors import UnusableError
 from foldwise.fields import Number, Schema, refuse_unless
 from foldwise.limits import Limits, check_cells
-from foldwise.solvers.decomposition import Decomposition
 from foldwise.solvers.design import Design
 from foldwise.solvers.estimator import Estimator, Options, Sigmas
+from foldwise.solvers.seasonal import Decomposition
 
 Degrees = Annotated[list[Annotated[StrictInt, Field(ge=1, le=30)]], Field(min_length=1)]
 
@@ -82,15 +82,10 @@ class Linear(Estimator):
 
     @classmethod
     def describe(cls, options: LinearOptions) -> str:
-        kind = options.basis and options.basis.kind
-        name = f"{kind} {cls.title}" if kind in ("additive", "seasonal") else cls.title
-        if basis := options.basis:
-            name = (
-                "recency-weighted " * bool(basis.half_life)
-                + "flat " * (basis.trend == "flat")
-                + name
-            )
-        return name
+        if (basis := options.basis) is None or basis.kind not in ("additive", "seasonal"):
+            return cls.title
+        manner = "recency-weighted " * bool(basis.half_life) + "flat " * (basis.trend == "flat")
+        return f"{manner}{basis.kind} {cls.title}"
 
     @property
     def gloss(self) -> str:

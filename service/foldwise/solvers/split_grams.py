@@ -11,7 +11,7 @@ from foldwise.data.fit import Fit
 from foldwise.data.sample import Blocks
 from foldwise.data.splits import Splits
 from foldwise.parallel import parallel_map
-from foldwise.solvers.design import Design, gram_of
+from foldwise.solvers.design import Design
 from foldwise.solvers.estimator import SplitFits
 from foldwise.solvers.shifted import Shifted
 
@@ -35,10 +35,7 @@ def fit_splits(design: Design, splits: Splits, lambdas: Floats) -> SplitFits | N
     if not can_share(rows, design.width, len(classes)):
         return None
     members = Blocks.by(ids)
-    grams = parallel_map(
-        lambda own: design.combine(members[own], lambda part: gram_of(*design.weighted(part))),
-        range(len(classes)),
-    )
+    grams = parallel_map(lambda own: design.gram(members[own]), range(len(classes)))
 
     def fit(split: int) -> Fit:
         first, *others = np.flatnonzero(classes >> split & 1)
@@ -55,5 +52,4 @@ def _from_gram(design: Design, gram: Floats, lambdas: Floats) -> Fit:
     width = design.width
     means, centred = design.centred(gram)
     weights = Shifted(centred[:width, :width]).solve(centred[width:, :width].copy(), lambdas)
-    intercepts = design.target_centre + means[width:] - weights @ means[:width]
-    return Fit(design.encoder, design.unwhitened(weights), intercepts)
+    return design.fit(weights, means)

@@ -146,7 +146,7 @@ class KernelRidge(Estimator):
         return _PatchedPath(path, self, sample) if self.options.patch_rows else path
 
     def fit_splits(self, sample: Sample, splits: Splits, lambdas: Floats) -> SplitFits | None:
-        if not self.learned or self._landmarks >= len(sample):
+        if not self.learned or self._is_exact(sample):
             return None
         found = fit_splits(self._design(sample, self.prepare(sample)), splits, lambdas)
         if not (found and self.options.patch_rows):
@@ -166,7 +166,7 @@ class KernelRidge(Estimator):
         if self.learned:
             inputs, _, trend = self.learned[1]
             preparation = inputs + trend if trend else inputs
-        rows, is_exact = sample.rows, self._landmarks >= len(sample)
+        rows, is_exact = sample.rows, self._is_exact(sample)
         if not is_exact:
             rows = np.sort(np.random.default_rng(self.seed).choice(rows, self._landmarks, False))
         basis = Rbf(self.sigma or 1.0, inputs.apply(sample.features, rows), self.options.kernel)
@@ -175,8 +175,11 @@ class KernelRidge(Estimator):
 
     def deletes_folds(self, sample: Sample, folds: Blocks) -> bool:
         same_kernel = not self.standardize and not len(sample.moments.incomplete)
-        is_exact = self._landmarks >= len(sample) and not self.options.patch_rows
+        is_exact = self._is_exact(sample) and not self.options.patch_rows
         return (same_kernel or bool(self.learned)) and is_exact and len(folds) >= _FOLDS_TO_SHARE
+
+    def _is_exact(self, sample: Sample) -> bool:
+        return self._landmarks >= len(sample)
 
     @property
     def _landmarks(self) -> int:

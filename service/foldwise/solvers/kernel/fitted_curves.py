@@ -27,10 +27,8 @@ def with_fitted_curves(inputs: KernelInputs, ramps: Curves, sample: Sample) -> K
     some = sample.some(ENOUGH_ROWS)
     lambdas, design = _LAMBDAS * some.weights.mean(), Design(some, Encoder(ramps), intercept=True)
     spectrum = factorise(design, float(lambdas[0]))
-    path, left = (
-        SpectralPath(spectrum),
-        lambdas[:, None] / (spectrum.eigenvalues + lambdas[:, None]),
-    )
+    path = SpectralPath(spectrum)
+    left = lambdas[:, None] / (spectrum.eigenvalues + lambdas[:, None])
     total = float(design.centred_targets(slice(None))[0] ** 2 @ some.weights)
     squares = total - (1 - left**2) @ spectrum.projections[0] ** 2
     errors = squares / np.maximum(1 - path.effective_df(lambdas) / len(some), 1e-3) ** 2

@@ -42,9 +42,8 @@ def with_patches(
     trained = np.zeros((len(fits), len(smooth.sample)), dtype=bool)
     for own, positions in zip(trained, [*trainings, np.arange(len(smooth.sample))], strict=True):
         own[positions] = True
-    kept = np.random.default_rng(seed).permutation(len(smooth.sample))[
-        : patched_rows(smooth.sample)
-    ]
+    shuffled = np.random.default_rng(seed).permutation(len(smooth.sample))
+    kept = shuffled[: patched_rows(smooth.sample)]
     sample, trained, lambdas = smooth.sample.take(kept), trained[:, kept], len(fits[0].weights)
     weights, intercepts = zip(*((fit.weights, fit.intercepts) for fit in fits), strict=True)
     stacked = Fit(fits[0].encoder, np.concatenate(weights), np.concatenate(intercepts))
@@ -85,9 +84,8 @@ def _most_telling(curves: Curves, sample: Sample) -> Curves:
     """Where there are too many inputs to keep, those that set rows furthest apart."""
     inputs = curves.apply(sample.features, sample.some(2000).rows)
     spreads = np.abs(inputs - np.median(inputs, axis=0)).mean(axis=0)
-    kept = np.sort(
-        np.argsort(-spreads, stable=True)[: min(_MOST_CELLS // len(sample) + 1, MOST_INPUTS)]
-    )
+    most = min(_MOST_CELLS // len(sample) + 1, MOST_INPUTS)
+    kept = np.sort(np.argsort(-spreads, stable=True)[:most])
     return Curves([curves.curves[index] for index in kept.tolist()])
 
 

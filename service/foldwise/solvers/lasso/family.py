@@ -62,12 +62,13 @@ class Lasso(Linear):
         if (paths := self._fold_paths(sample, splits)) is None:
             return None
 
-        def fit(fold: int) -> Fit:
-            rows = sample.without(splits.tests[fold]) if fold < len(splits) else sample
-            path = paths(fold if fold < len(splits) else None) or self.train(rows, lambdas)
-            return path.fit(lambdas)
+        def fit(fold: int | None) -> Fit:
+            if path := paths(fold):
+                return path.fit(lambdas)
+            training = sample if fold is None else sample.without(splits.tests[fold])
+            return self.train(training, lambdas).fit(lambdas)
 
-        *by_split, whole = parallel_map(fit, range(len(splits) + 1))
+        *by_split, whole = parallel_map(fit, [*range(len(splits)), None])
         return SplitFits(by_split, whole)
 
     def _fold_paths(self, sample: Sample, splits: Splits) -> FoldPaths | None:
@@ -135,9 +136,8 @@ class Lasso(Linear):
     def slowness(self, sample: Sample, *, leave_out: bool) -> float:
         """Midway between that of few columns that matter, and that of many correlated ones."""
         of_a_net = 1.3 if self._is_tall(sample, len(sample)) else 0.5
-        return (0.8 if self.options.l1_ratio == 1 else of_a_net) * super().slowness(
-            sample, leave_out=leave_out
-        )
+        share = 0.8 if self.options.l1_ratio == 1 else of_a_net
+        return share * super().slowness(sample, leave_out=leave_out)
 
     def _most_active(self, sample: Sample, rows: int) -> int:
         return min(self.width(sample, rows), rows * (1 if self.options.l1_ratio == 1 else DENSE))

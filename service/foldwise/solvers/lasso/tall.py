@@ -41,8 +41,7 @@ class TallPath(Path):
             weights[order, output] = follow(
                 centred, products, lambdas[order], self._l1_ratio, start
             )
-        intercepts = design.target_centre + means[width:] - weights @ means[:width]
-        return Fit(design.encoder, weights, intercepts)
+        return design.fit(weights, means)
 
     def leave_out(self, blocks: Blocks, lambdas: Floats) -> LeftOut:
         design, whole = self._design, self.fit(lambdas)

@@ -63,10 +63,8 @@ class WidePath(Path):
             return None
         rest._scales = self._scales.copy()
         rest._scales[:scaled] = np.sqrt(weight / np.where(whole > 0, squares, weight))
-        rest._lengths, rest._target_centre = (
-            self._lengths * rest._scales,
-            self._target_centre + shifts,
-        )
+        rest._lengths = self._lengths * rest._scales
+        rest._target_centre = self._target_centre + shifts
         return rest
 
     def fit(self, lambdas: Floats) -> Fit:
@@ -85,18 +83,13 @@ class WidePath(Path):
     @np.errstate(over="ignore", invalid="ignore")  # A bound that overflows clears no column.
     def _follow(self, targets: Floats, lambdas: Floats, out: Floats) -> None:
         ratio, working = self._l1_ratio, _WorkingSet(targets)
-        sizes, residuals, beta = (
-            np.abs(targets @ self._columns) * self._scales,
-            targets,
-            np.empty(0),
-        )
+        sizes = np.abs(targets @ self._columns) * self._scales
+        residuals, beta = targets, np.empty(0)
         if not (top := sizes.max()):
             return
         noise = _ROUNDING * self._lengths * np.linalg.norm(targets)
-        ladder, anchor = (
-            _ladder(lambdas, reached := top / ratio),
-            _Anchor(targets / top, sizes / top),
-        )
+        reached, anchor = top / ratio, _Anchor(targets / top, sizes / top)
+        ladder = _ladder(lambdas, reached)
         has_dual = (1 - ratio) * lambdas.min() > _LEAST_DUAL_L2 * self._lengths @ self._lengths
         entrants, forecasts = np.arange(0), anchor.sizes
         while len(ladder) and not (has_dual and np.count_nonzero(beta) > DENSE * len(targets)):

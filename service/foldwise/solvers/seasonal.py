@@ -22,7 +22,7 @@ from foldwise.solvers.hat_matrix import SpectralPath
 _ROUNDS = 15
 _FIRST_HEIGHT = 2.0
 _INERTIA = 0.02  # In degrees of freedom. It keeps a component that the rows say nothing about.
-_NEGLIGIBLE = 0.02  # Likewise. A component with fewer is dropped, which saves every fit its time.
+_NEGLIGIBLE = 0.02  # Degrees of freedom. A component with fewer is dropped, to save time.
 _FREAK = 5  # Standard deviations below the mean.
 _MOST_SIGNAL = 1e9  # Of a column's sum of squares, so that an exact series can still be solved.
 
@@ -67,7 +67,7 @@ class Decomposition:
 
     @classmethod
     def _of(cls, layout: Layout, sample: Sample, half_life: float | None) -> "Decomposition":
-        made, recent = layout.components(sample), discounted(sample, layout.timeline, half_life)
+        made, recent = layout.components(sample), _discounted(sample, layout.timeline, half_life)
         names = [name for name, terms in made.terms.items() if terms]
         if not names:
             return cls(layout, {}, half_life)
@@ -83,7 +83,7 @@ class Decomposition:
 
     def design(self, sample: Sample, intercept: bool) -> Design:
         encoder = self.layout.components(sample).encoder(self.heights)
-        recent = discounted(_lightened(sample, self.freaks), self.layout.timeline, self.half_life)
+        recent = _discounted(_lightened(sample, self.freaks), self.layout.timeline, self.half_life)
         return Design(recent, encoder, intercept)
 
     @property
@@ -93,7 +93,7 @@ class Decomposition:
         return f"{trend} and the seasons of the {' and '.join(seasons)}" if seasons else trend
 
 
-def discounted(sample: Sample, timeline: Timeline, half_life: float | None) -> Sample:
+def _discounted(sample: Sample, timeline: Timeline, half_life: float | None) -> Sample:
     """The same rows, each half as heavy for every `half_life` that it is older than the newest."""
     if half_life is None:
         return sample
