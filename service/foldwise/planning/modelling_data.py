@@ -16,7 +16,8 @@ from foldwise.fields import Notice, Task, notice
 from foldwise.ingest.rereading import with_missing
 from foldwise.limits import Limits, check_cells
 from foldwise.model.inputs import CategoricalInput, NumericInput
-from foldwise.planning.inputs import Inputs, Missing, choose_inputs, describe_numeric, read_features
+from foldwise.planning.feature_choice import choose_inputs
+from foldwise.planning.inputs import Inputs, Missing, describe_numeric, read_features
 from foldwise.planning.sentinels import Sentinel, sentinel_notices, sentinels
 from foldwise.planning.target import Target, describe_target, target_name, with_target_as
 from foldwise.schemas.selection_request import ModellingSpec
