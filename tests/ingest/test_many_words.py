@@ -42,7 +42,7 @@ def read_as(form, frame):
 def test_words_in_bulk_read_as_few_words_do(form, monkeypatch):
     monkeypatch.setattr("foldwise.ingest.csv_rows._CELLS_AT_ONCE", 500)
     monkeypatch.setattr("foldwise.ingest.json_rows._PIECE_BYTES", 5000)
-    monkeypatch.setattr("foldwise.ingest.parquet._AT_ONCE", 100)
+    monkeypatch.setattr("foldwise.ingest.arrow._AT_ONCE", 100)
     few = read_as(form, frame := mixed(901))
     monkeypatch.setattr(words, "_FEW", 40)
     bulk = read_as(form, frame)

@@ -11,13 +11,14 @@ import pyarrow as pa
 from foldwise import memory
 from foldwise.data.table import Table
 from foldwise.errors import UnparseableError, UnsupportedFormatError
+from foldwise.ingest.arrow import read_arrow
 from foldwise.ingest.bounds import check_bytes
 from foldwise.ingest.cells import Cells
 from foldwise.ingest.delimited import read_delimited
 from foldwise.ingest.json_text import DATASET_KEYS, Buffer, Members, split_object
 from foldwise.ingest.kinds import typed_table
 from foldwise.ingest.layout import without_margins
-from foldwise.ingest.parquet import read_arrow, read_parquet
+from foldwise.ingest.parquet import read_parquet
 from foldwise.ingest.totals import without_totals
 from foldwise.ingest.workbook import read_workbook
 from foldwise.limits import Limits

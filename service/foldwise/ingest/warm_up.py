@@ -1,6 +1,6 @@
 """Pay for lazy imports before the first request. Arrow's CSV reader would start a thread."""
 
-from foldwise.ingest.delimited import as_utf8
+from foldwise.ingest.charsets import as_utf8
 from foldwise.ingest.json_dataset import table_from
 
 
