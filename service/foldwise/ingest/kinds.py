@@ -126,11 +126,11 @@ class ColumnReader:
         is_measure = quantities > 0 and self._is_measure(spellings, sum(counts) == quantities)
         numbers, texts = numbers + quantities * is_measure, texts + quantities * (not is_measure)
         is_mostly_text = 2 * max(plain + numbers, dates) <= sum(counts)
-        if texts and is_mostly_text and not (plain and _is_sparse_measure(values, spellings)):
+        is_text = texts and is_mostly_text and not (plain and _is_sparse_measure(values, spellings))
+        is_dated = dates > plain + numbers
+        if is_text or (is_dated and self._are_days_of_months(spellings)):
             return Column(name, "categorical", spellings, self._as_levels(values, spellings))
-        if dates > plain + numbers and self._are_days_of_months(spellings):
-            return Column(name, "categorical", spellings, self._as_levels(values, spellings))
-        if dates > plain + numbers:
+        if is_dated:
             return self.as_dates(name, values, spellings)
         return self.as_numbers(name, values, spellings, mark)
 

@@ -8,12 +8,11 @@ import numpy as np
 from foldwise.data.arrays import Floats, Ints
 from foldwise.data.table import Column, Table
 from foldwise.data.timeline import first_days
-from foldwise.ingest.spellings import MONTHS
+from foldwise.ingest.spellings import MONTHS, SECONDS_A_DAY
 from foldwise.model.inputs import DateFormat, DatePart
 
 TICKS: dict[DateFormat, float] = {"unix_s": 1, "unix_ms": 1e3, "unix_us": 1e6, "unix_ns": 1e9}
 _EXCEL_1970 = 25_569
-_SECONDS_A_DAY = 86_400
 _FURTHEST = 150_000  # Days from 1970.
 _ROUNDING = 0.06  # Of a month, in a year written with two decimals.
 
@@ -64,12 +63,12 @@ def part_numbers(table: Table, name: str) -> Floats:
 def to_days(numbers: Floats, form: DateFormat, parts: Mapping[DatePart, Floats]) -> Floats:
     """NaN where they make no date."""
     if form in TICKS:
-        days = numbers / TICKS[form] / _SECONDS_A_DAY
+        days = numbers / TICKS[form] / SECONDS_A_DAY
         # Another unit is out by a factor of a thousand: far too late, or all in early 1970.
         is_too_small = len(days) and 0 < np.fmax.reduce(abs(days)) < 50 and (days % 1 > 0).any()
         return np.where((abs(days) < _FURTHEST) & ~np.bool_(is_too_small), days, np.nan)
     if form == "excel":
-        days = np.round((numbers - _EXCEL_1970) * _SECONDS_A_DAY) / _SECONDS_A_DAY
+        days = np.round((numbers - _EXCEL_1970) * SECONDS_A_DAY) / SECONDS_A_DAY
         return np.where(abs(days) < _FURTHEST, days, np.nan)
     if form == "yyyymmdd":
         return _calendar(numbers // 10_000, numbers // 100 % 100, numbers % 100)

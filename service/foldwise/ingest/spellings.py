@@ -136,7 +136,7 @@ _BULK_PATTERNS = [
     rf"^((?i:{'|'.join(MONTHS)}|{_WEEKDAYS}|q[1-4]|true|false|n[au/]|inf)|{_CURRENCY}|PT|P\d+D)",
 ]
 _LONGEST = 400  # More digits than any float has.
-_SECONDS_A_DAY = 86_400
+SECONDS_A_DAY = 86_400
 _EPOCHS = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)  # With no zone, a time is UTC.
 
 
@@ -153,7 +153,7 @@ def read_words(words: list[Label]) -> Floats:
         with suppress(pa.ArrowInvalid):  # One is not in the calendar.
             microseconds = np.asarray(texts.filter(is_iso).cast(pa.timestamp("us"))).view(np.int64)
             readings[is_iso, 0] = Sort.DATE
-            readings[is_iso, 1:3] = (microseconds / 1e6 / _SECONDS_A_DAY)[:, None]
+            readings[is_iso, 1:3] = (microseconds / 1e6 / SECONDS_A_DAY)[:, None]
             is_left &= ~is_iso
     left = np.flatnonzero(is_left)
     numbers = chain.from_iterable(read_word(words[index]) for index in left.tolist())
@@ -242,7 +242,7 @@ def _read_iso_date(text: str) -> Reading | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    days = (moment - _EPOCHS[bool(moment.tzinfo)]).total_seconds() / _SECONDS_A_DAY
+    days = (moment - _EPOCHS[bool(moment.tzinfo)]).total_seconds() / SECONDS_A_DAY
     return Reading(Sort.DATE, days, days)
 
 
@@ -281,4 +281,4 @@ def _days(parts: dict[str, str], month: int, day: int) -> float:
     offset = 3600 * int(zone) + 60 * int(zone[0] + (parts["zone_minutes"] or "0"))
     if parts["zone_name"] and not parts["zone"]:
         offset = round(3600 * _ZONES[parts["zone_name"].upper()])
-    return (moment.timestamp() + float(parts["second"] or 0) - offset) / _SECONDS_A_DAY
+    return (moment.timestamp() + float(parts["second"] or 0) - offset) / SECONDS_A_DAY

@@ -87,9 +87,8 @@ def _has_a_large_sum(rows: Floats, terms: Floats) -> bool:
 
 
 def _is_mostly_exact_sums(row: Floats, terms: Floats) -> bool:
-    is_unlikely = (abs(row) > abs(terms).max(axis=0)) | (
-        row % 1 > 0
-    )  # Small counts meet by chance.
+    # Small counts meet by chance.
+    is_unlikely = (abs(row) > abs(terms).max(axis=0)) | (row % 1 > 0)
     exact = np.count_nonzero(is_unlikely & _are_sums(row, terms, 1e-6))
     return bool(exact > max(np.count_nonzero(row) * 2 / 3, 1))
 

@@ -1,1 +1,1 @@
-"""Results as HTML."""
+"""Results as HTML, plain text and CSV; and predictions as JSON."""

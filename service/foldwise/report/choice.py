@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from foldwise.data.arrays import Floats
 from foldwise.report import axes, words
@@ -23,6 +24,11 @@ class Interval(NamedTuple):
     value: float
     high: float
     reference: float
+
+    @classmethod
+    def along(cls, axis: axes.Axis, values: ArrayLike) -> "Interval | None":
+        places = axis.place(values)
+        return None if np.isnan(places).any() else cls(*places.tolist())
 
 
 class Standing(NamedTuple):
@@ -82,7 +88,9 @@ def standings(response: SelectionResponse) -> list[Standing]:
     axis = axes.linear("", strips)
     noise = response.selected.standard_error or 0
     return [Standing(finalists[0], "Heaviest" if len(response.members) > 1 else "Chosen", None)] + [
-        Standing(finalist, _verdict(low, gap, high, noise), _interval(axis, [low, gap, high, 0]))
+        Standing(
+            finalist, _verdict(low, gap, high, noise), Interval.along(axis, [low, gap, high, 0])
+        )
         for finalist, (low, gap, high, _) in zip(finalists[1:], strips[1:].tolist(), strict=True)
     ]
 
@@ -90,14 +98,9 @@ def standings(response: SelectionResponse) -> list[Standing]:
 def headline(response: SelectionResponse, metric: Metric) -> Interval | None:
     """The estimate against the baseline."""
     found = response.estimate.metrics[metric.name]
-    values = [found.low, found.value, found.high, found.baseline]
+    values = np.array([found.low, found.value, found.high, found.baseline], float)
     ideal = 1 if metric.higher_is_better else 0
-    return _interval(axes.linear("", np.array([*values, ideal], float)), values)
-
-
-def _interval(axis: axes.Axis, values: list[float | None]) -> Interval | None:
-    places = axis.place(np.array(values, float))
-    return None if np.isnan(places).any() else Interval(*places.tolist())
+    return Interval.along(axes.linear("", [*values, ideal]), values)
 
 
 def _verdict(low: float, gap: float, high: float, noise: float) -> str:

@@ -38,8 +38,8 @@ def ranking(response: SelectionResponse, dependences: list[Dependence]) -> Ranki
     if not (shown := (response.importance or [])[:_MOST_COLUMNS]):
         return None
     strips = np.array([[own["low"], own["value"], own["high"], 0] for own in shown], float)
-    places = axes.linear("", strips).place(strips)
-    intervals = [None if np.isnan(own).any() else Interval(*own.tolist()) for own in places]
+    axis = axes.linear("", strips)
+    intervals = [Interval.along(axis, own) for own in strips]
     labels = response.confusion.labels if response.confusion else []
     shapes = [_shape(own, labels, response.spec.target or "") for own in dependences]
     names = [own["name"] for own in shown]
