@@ -144,7 +144,8 @@ class Table:
 
     @property
     def data_rows(self) -> Ints:
-        return np.delete(np.arange(self.row_count), self.filler_rows)
+        every = np.arange(self.row_count)
+        return np.delete(every, self.filler_rows) if self.filler_rows else every
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -19,9 +19,10 @@ _ROUGH = 0.35  # Sorted random values have a roughness of 0.5, and a smooth curv
 def identifiers(table: Table, names: list[str], rows: Ints, targets: Floats) -> list[str]:
     """`targets` is outputs × all rows."""
     head = table.values[rows[:_HEAD_ROWS]].take([table.positions[name] for name in names], axis=1)
-    is_whole, runs_one_way = ~(np.floor(head) < head).any(axis=0), _runs_one_way(head)
-    found = []
-    for at in np.flatnonzero(is_whole).tolist():
+    if not (whole := np.flatnonzero(~(np.floor(head) < head).any(axis=0)).tolist()):
+        return []
+    found, runs_one_way = [], _runs_one_way(head)
+    for at in whole:
         hint = hint_in(name := names[at])
         is_named = hint in (Hint.ID, Hint.SUBJECT) or name in table.index_names
         if hint == Hint.QUANTITY or not (is_named or hint or runs_one_way[at]):

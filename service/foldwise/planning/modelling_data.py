@@ -168,8 +168,8 @@ def _ranges(sample: Sample, inputs: list[str], target: Target) -> tuple[list[str
     low, high = sample.moments.low, sample.moments.high
     if target.labels:
         return names, low, high
-    targets = sample.targets
-    return [*names, target.name], np.append(low, targets.min()), np.append(high, targets.max())
+    least, most = sample.targets.min(axis=1), sample.targets.max(axis=1)
+    return [*names, target.name], np.concatenate((low, least)), np.concatenate((high, most))
 
 
 def row_weights(table: Table, name: str | None) -> tuple[Floats, Ints, list[Notice]]:

@@ -48,7 +48,7 @@ def sentinels(
     table: Table, names: list[str], low: Floats, high: Floats, rows: Ints
 ) -> Iterator[Sentinel]:
     """Among the lowest and highest values of these columns."""
-    may_be_digit = np.isin(low, (-1, -9)) & (high >= _LEAST_VALUES)
+    may_be_digit = ((low == -1) | (low == -9)) & (high >= _LEAST_VALUES)
     head = table.values[rows[:_HEAD_ROWS]].take(table.numeric_positions(names), axis=1)
     stands_high = (high >= 99) & ~(((low + high) / 2 < head) & (head < high)).any(axis=0)
     for ends, may_be_code in (low, may_be_digit | (low <= -99)), (high, stands_high):

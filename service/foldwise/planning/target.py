@@ -97,8 +97,7 @@ def describe_target(
 
 def two_classes(table: Table, name: str) -> list[Label] | None:
     """Those that the column would have as the target, if they are two. The positive is last."""
-    head = table.values[:_HEAD_ROWS, table.positions[name]].tolist()
-    if len({value for value in head if not math.isnan(value)}) > 2:  # Rules out most, quickly.
+    if _starts_with_many(table.values[:, table.positions[name]]):
         return None
     with suppress(UnusableError):
         labels = describe_target(table, name, table.data_rows, task=None)[0].labels
@@ -123,7 +122,14 @@ def _check_class_count(name: str, classes: int, rows: int, filled: int) -> None:
     raise UnusableError("unusable_target", detail, "/target")
 
 
+def _starts_with_many(values: Floats) -> bool:
+    """Whether the first few hold more than two values, which rules out most columns quickly."""
+    return len({value for value in values[:_HEAD_ROWS].tolist() if not math.isnan(value)}) > 2
+
+
 def _has_two_values(values: Floats) -> bool:
+    if _starts_with_many(values):
+        return False
     values = values[~np.isnan(values)]
     low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
     return bool(low < high and not ((low < values) & (values < high)).any())

@@ -166,7 +166,9 @@ class Linear(Estimator):
         if self.timeline and self.options.needs_timeline:
             return ramp_count(sample, 0) + _SEASONAL_COLUMNS * (1 + 2 * bool(self.timeline.series))
         features = sample.features
-        return Polynomial(self.degree or 1, len(features.numeric)).width(features.width)
+        if self.degree is None:
+            return features.width
+        return Polynomial(self.degree, len(features.numeric)).width(features.width)
 
     def rows_needing_own_preparation(self, sample: Sample) -> Ints:
         """Held at its all-rows value, a column's scale would hide the row that dominates it."""
