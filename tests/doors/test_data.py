@@ -144,3 +144,9 @@ def test_what_cannot_be_read_is_refused(door, data, code):
     with pytest.raises(foldwise.FoldwiseError) as caught:
         door.select(data, "y", **QUICK)
     assert caught.value.code == code
+
+
+def test_a_dict_of_columns_is_a_frame(door):
+    frame = pd.read_csv(CHURN)
+    expected = door.select(frame, "churned", **QUICK)
+    assert door.select(frame.to_dict("list"), "churned", **QUICK) == expected

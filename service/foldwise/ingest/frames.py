@@ -74,6 +74,8 @@ def _as_part(data: Any, pointer: str) -> bytes | pa.Table:
     try:
         if _is_matrix(data):
             return _from_matrix(data["X"], data.get("y"), pointer)
+        if _is_columns(data):
+            return pa.table({str(name): _as_array(column) for name, column in data.items()})
         if isinstance(data, Mapping):
             return _from_json_form(data)
         if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
@@ -87,6 +89,13 @@ def _as_part(data: Any, pointer: str) -> bytes | pa.Table:
         raise UnusableError("invalid_dataset", detail, pointer) from None
     detail = f"A {type(data).__name__} is not a dataset. {_KINDS}"
     raise UnusableError("invalid_dataset", detail, pointer)
+
+
+def _is_columns(data: Any) -> bool:
+    """A dict of columns by name, as `pandas.DataFrame` takes."""
+    if not isinstance(data, Mapping) or data.keys() & {"records", "columns", "X"}:
+        return False
+    return len(data) > 1 and all(isinstance(own, list | np.ndarray) for own in data.values())
 
 
 def _is_matrix(data: Any) -> bool:
