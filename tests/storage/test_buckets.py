@@ -101,5 +101,6 @@ def test_a_store_that_refuses_everything_has_lost_nothing(proxy, store, status):
 
 
 def test_a_slow_upload_is_not_taken_for_a_frozen_store(proxy, store):
+    store.check()  # Its mark is written now, while empty writes are prompt.
     proxy.refusal = lambda method, path: method == "PUT" and time.sleep(6)
     assert store.load_model("ann", store.put_model("ann", MODEL)) == MODEL
