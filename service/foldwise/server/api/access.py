@@ -5,7 +5,6 @@ from ipaddress import ip_address
 from typing import Annotated
 
 from fastapi import Depends, Request
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from foldwise.errors import FoldwiseError, ForbiddenError, UnauthorizedError, quoted
@@ -49,12 +48,12 @@ class AccessMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not is_open(scope["path"]):
             try:
-                scope["owner"] = self._identify(scope, Headers(scope=scope))
+                scope["owner"] = self._identify(scope, _headers(scope))
             except FoldwiseError as refusal:
                 return await ProblemResponse(describe(refusal))(scope, receive, send)
         return await self._app(scope, receive, send)
 
-    def _identify(self, scope: Scope, headers: Headers) -> str:
+    def _identify(self, scope: Scope, headers: dict[str, str]) -> str:
         if self._has_keys:
             return self._key_holder(headers.get("authorization", ""))
         if not self._behind_gateway and not is_loopback(scope["server"][0]):
@@ -82,7 +81,13 @@ class AccessMiddleware:
             )
 
 
-def _refuse_other_origins(headers: Headers) -> None:
+def _headers(scope: Scope) -> dict[str, str]:
+    """The first of each name. Starlette's class takes a microsecond for each that is absent."""
+    pairs = reversed(scope["headers"])
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in pairs}
+
+
+def _refuse_other_origins(headers: dict[str, str]) -> None:
     if site := headers.get("sec-fetch-site"):
         foreign = site not in ("same-origin", "none")
     else:

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foldwise.server.api.problems import ProblemResponse, problem
 from foldwise.server.compute.scheduler import Scheduler
-from foldwise.server.logs import request_id
+from foldwise.server.logs import log_request, request_id
 
 _HUNG_UP = 499  # As nginx logs it.
 _USABLE_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
@@ -120,4 +120,5 @@ class TelemetryMiddleware:
             "milliseconds": round(1000 * seconds, 1),
         }
         routine = status == 200 and route.startswith(("/health/", "/metrics"))
-        _log.log(logging.DEBUG if routine else logging.INFO, "request", extra={"fields": fields})
+        if _log.isEnabledFor(logging.DEBUG if routine else logging.INFO):
+            log_request("debug" if routine else "info", fields)
