@@ -21,6 +21,7 @@ from foldwise.operations.select import select
 from foldwise.parallel import use_cores
 from foldwise.schemas.selection_request import SelectionSpec
 from foldwise.selection.runner import LocalRunner
+from foldwise.server.compute.dask_observations import dump_unit
 from foldwise.server.compute.dask_runner import dask_runner
 from tests.jobs import units, work
 from tests.jobs.services import Cluster
@@ -51,11 +52,11 @@ class Recorder(LocalRunner):
         return [self._measure(observations, unit) for unit in units]
 
     def _measure(self, observations, unit):
-        self.sent.append(len(pickle.dumps(unit)))
+        self.sent.append(len(dump_unit(unit, observations)))
         start = time.process_time()
-        result = unit(observations)
+        result = unit()
         self.seconds.append(time.process_time() - start)
-        self.returned.append(len(pickle.dumps(result)))
+        self.returned.append(len(dump_unit(result, observations)))
         return result
 
 
