@@ -1,7 +1,7 @@
 """Uvicorn's HTTP parser, with bounds on a request's head and its refusals as problem+json.
 
-Uvicorn's h11 protocol would need less of this, but takes a fifth more of the server process's time for
-a small request (benchmarks/server_parts.py). Its plain httptools one is about as fast as this.
+Uvicorn's h11 protocol would need less of this, but takes a fifth more of the server process's time
+for a small request (benchmarks/server_parts.py). Its plain httptools one is about as fast as this.
 """
 
 import asyncio
