@@ -1,12 +1,10 @@
 """An evaluation as plain text."""
 
 from foldwise.errors import quoted
-from foldwise.model.estimate import MetricEstimate
-from foldwise.report.lines import table, wrapped
+from foldwise.report.lines import interval, table, wrapped
 from foldwise.report.words import capital
 from foldwise.schemas.classification import Confusion
 from foldwise.schemas.evaluations import (
-    Auc,
     Classifier,
     Comparison,
     EvaluationResponse,
@@ -35,7 +33,7 @@ def _model(found: ModelEvaluation, *, is_alone: bool) -> list[str]:
     rows = [["", "Value", "95% interval", "Expected", "Baseline"]]
     for name, own in found.metrics.items():
         expected = number(promised[name].value if name in promised else None)
-        figures = number(own.value), _interval(own), expected, number(own.baseline)
+        figures = number(own.value), interval(own.low, own.high), expected, number(own.baseline)
         rows.append([capital(METRICS[name].title), *figures])
     lines += table(rows)
     if found.confusion and None not in (found.confusion.sensitivity, found.confusion.specificity):
@@ -61,12 +59,8 @@ def _catch(confusion: Confusion) -> str:
 
 
 def _classifiers(found: list[Classifier]) -> list[str]:
-    rows = [[own.name, number(own.auc.value), _interval(own.auc)] for own in found]
+    rows = [[own.name, number(own.auc.value), interval(own.auc.low, own.auc.high)] for own in found]
     return table([["Score", "AUC", "95% interval"], *rows])
-
-
-def _interval(found: MetricEstimate | Auc) -> str:
-    return "–" if found.low is None else f"{number(found.low)} to {number(found.high)}"
 
 
 def _comparison(found: Comparison, names: dict[str | None, str]) -> list[str]:

@@ -3,6 +3,7 @@
 import textwrap
 
 from foldwise.errors import printable
+from foldwise.wording import number
 
 _WIDTH = 80
 
@@ -16,6 +17,10 @@ def wrapped(text: str, most: int, indent: str = "") -> list[str]:
         max_lines=most,
         placeholder=" …",
     )
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "–" if low is None else f"{number(low)} to {number(high)}"
 
 
 def table(rows: list[list[str]]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from foldwise.errors import quoted
 from foldwise.fields import Notice
-from foldwise.report.lines import table, wrapped
+from foldwise.report.lines import interval, table, wrapped
 from foldwise.report.units import rooted
 from foldwise.report.words import capital, model_name, settings
 from foldwise.schemas.selection_response import SelectionResponse
@@ -28,9 +28,9 @@ def _estimates(response: SelectionResponse) -> list[str]:
     heading = "Optimistic estimate" if response.estimate.optimistic else "Estimate"
     rows = [[heading, "Value", "95% interval", "Baseline"]]
     for name, found in response.estimate.metrics.items():
-        interval = "–" if found.low is None else f"{number(found.low)} to {number(found.high)}"
+        bounds = interval(found.low, found.high)
         title = capital(METRICS[name].title)
-        rows.append([title, number(found.value), interval, number(found.baseline)])
+        rows.append([title, number(found.value), bounds, number(found.baseline)])
     return table(rows)
 
 
